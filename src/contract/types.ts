@@ -1,0 +1,107 @@
+export interface ToolCall {
+  id: string;
+  type: 'function';
+  function: { name: string; arguments: string };
+  /** Gemini's thought signature, which the client must send back on its next turn. */
+  extra_content?: unknown;
+}
+
+/** One of a reply's choices, with every provider's dialect already ironed out. */
+export interface Choice {
+  content: string | null;
+  toolCalls: ToolCall[];
+  refusal: string | null;
+  finish: 'stop' | 'length' | 'tool_calls' | 'content_filter';
+  logprobs?: unknown;
+}
+
+export interface Violation {
+  /** Short and stable, such as `enum:severity`. It may quote a key that the model made up, cut short. */
+  code: string;
+  /** For a person. It may quote the reply, so it goes in no log, metric or alert. */
+  message: string;
+}
+
+/** What one valid choice said. */
+export interface Answer {
+  value: unknown;
+  /** An index into the contract's `levels`; undefined when it has none. */
+  level: number | undefined;
+  /** The file that the answer is about, where the contract knows where to look. */
+  path: string | undefined;
+}
+
+export type Verdict =
+  /** `choices` are what the client may see: the validated text, without its wrappers. */
+  | { kind: 'pass'; choices: Choice[]; answers: Answer[]; fenced: boolean }
+  | { kind: 'violation' | 'refusal'; violations: Violation[] };
+
+export interface JudgeContext {
+  /** The text of the request's messages. Costly on a large request, so called only when a rule needs it. */
+  requestText(): string;
+  /** The model's chat template supplies `<think>`, so its replies hold only the closing tag. */
+  templateOpensThink?: boolean;
+  /** The gateway's own notice names no file of the request, so `grounded` is not applied to it. */
+  skipGrounding?: boolean;
+}
+
+export interface Contract {
+  /** A built-in's name, or `custom`. */
+  readonly name: string;
+  /** Changes whenever what the contract accepts, or how it ranks an answer, changes. */
+  readonly hash: string;
+  /** JSON Schema of the payload, for the console's answer form. */
+  readonly schema: object;
+  readonly format: 'json' | 'yaml' | 'text';
+  readonly tool: string | undefined;
+  /** Severity names, lowest first. Empty when the contract has no severity. */
+  readonly levels: readonly string[];
+  judge(choices: readonly Choice[], context: JudgeContext): Verdict;
+  /** Writes a value as a model should have: for a person's answer and for notices. A string is taken as already written. */
+  compose(value: unknown): Choice;
+}
+
+/** What the canary asks. `{{path}}`, `{{diff}}` and `{{input}}` in `user` are filled from the fixture. */
+export interface Prompt {
+  system?: string;
+  user: string;
+  /** Other fields of the request, such as `response_format` or `tools`. */
+  params?: Record<string, unknown>;
+}
+
+export interface Fixture {
+  id: string;
+  path?: string;
+  diff?: string;
+  /** For a job that is not a review, such as the support message to label. */
+  input?: string;
+  /** A whole chat request, asked in place of the route's prompt. */
+  request?: Record<string, unknown>;
+  /** The least severity that a competent reviewer would give: one of the contract's `levels`. */
+  floor?: string;
+  ceiling?: string;
+  /** Values that the answer must have, by JSON pointer. */
+  expect?: Record<string, unknown>;
+}
+
+/** How a fixture's reply counts in a run. */
+export type Grade =
+  | { kind: 'pass'; severity: string | undefined; aboveCeiling: boolean; fenced: boolean }
+  | { kind: 'below_floor'; severity: string; fenced: boolean }
+  | { kind: 'contract_failure'; violations: Violation[] };
+
+/** The reply, in the bot's own format, that says a request was not reviewed. `cause` is the gateway's own words. */
+export type Notice = (hold: { queueId: string; cause: string; requestText(): string }) => Choice;
+
+/** All that a built-in contract name stands for. */
+export interface Preset {
+  contract: Contract;
+  prompt: Prompt;
+  /** Puts a shipped fixture, whose floor is low, medium or high, on this contract's scale. */
+  adapt(fixture: Fixture): Fixture;
+  notice: Notice;
+  /** True for a bot that swallows HTTP errors. */
+  noticeByDefault: boolean;
+  /** True for the first message of one of the bot's prompts that is answered outside the contract. Never for its review prompt, whatever the diff says. */
+  isProse?: (firstMessage: string) => boolean;
+}

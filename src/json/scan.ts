@@ -1,0 +1,167 @@
+/** Where a value lies in the bytes; `end` is exclusive. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** A member of the root object. `from` is where its key's opening quote is. */
+export interface Member extends Span {
+  key: string;
+  from: number;
+  /** For an array, its first element, if it has one. */
+  first: Span | undefined;
+}
+
+export type Scan =
+  /** `members` is empty unless the root is an object. `duplicate` is the first key, at any depth, that an object has twice. */
+  | { kind: 'valid'; root: Span; members: Member[]; duplicate: string | undefined }
+  | { kind: 'invalid'; at: number }
+  | { kind: 'too_deep' };
+
+export interface ScanOptions {
+  maxDepth: number;
+  findDuplicates?: boolean;
+}
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
+const OPEN_ARRAY = 0x5b;
+const CLOSE_ARRAY = 0x5d;
+
+// These run over the bytes read as latin1, where each byte is one character and no multi-byte sequence looks like syntax.
+// The bound on escapes keeps the engine's backtracking stack small; a longer string takes several matches.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: JSON forbids them in a string.
+const STRING_RUN = /[^"\\\x00-\x1f]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[^"\\\x00-\x1f]*){0,512}/y;
+const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
+
+class Stop {
+  readonly scan: Scan;
+
+  constructor(scan: Scan) {
+    this.scan = scan;
+  }
+}
+
+class Scanner {
+  at = 0;
+  readonly members: Member[] = [];
+  duplicate: string | undefined = undefined;
+  private first: Span | undefined = undefined;
+  private readonly text: string;
+  private readonly bytes: Buffer;
+  private readonly options: ScanOptions;
+
+  constructor(bytes: Buffer, options: ScanOptions) {
+    this.bytes = bytes;
+    this.text = bytes.toString('latin1');
+    this.options = options;
+  }
+
+  /** Skips white space, and gives the byte after it. */
+  peek(): number | undefined {
+    let byte = this.bytes[this.at];
+    while (byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09) byte = this.bytes[++this.at];
+    return byte;
+  }
+
+  value(depth: number): void {
+    const byte = this.peek();
+    if (byte === QUOTE) this.string();
+    else if (byte !== OPEN_OBJECT && byte !== OPEN_ARRAY) this.match(SCALAR);
+    else if (depth >= this.options.maxDepth) throw new Stop({ kind: 'too_deep' });
+    else if (byte === OPEN_OBJECT) this.object(depth + 1);
+    else this.array(depth + 1);
+  }
+
+  private object(depth: number): void {
+    this.at++;
+    if (this.take(CLOSE_OBJECT)) return;
+    const seen = this.options.findDuplicates ? new Set<string>() : undefined;
+    do {
+      if (this.peek() !== QUOTE) this.fail();
+      const from = this.at;
+      this.string();
+      const key = seen || depth === 1 ? this.key(from) : '';
+      if (seen?.has(key)) this.duplicate ??= key;
+      seen?.add(key);
+      if (!this.take(COLON)) this.fail();
+      if (depth === 1) this.member(key, from);
+      else this.value(depth);
+    } while (this.take(COMMA));
+    if (!this.take(CLOSE_OBJECT)) this.fail();
+  }
+
+  private member(key: string, from: number): void {
+    this.peek();
+    const start = this.at;
+    this.first = undefined;
+    this.value(1);
+    this.members.push({ key, from, start, end: this.at, first: this.first });
+  }
+
+  private array(depth: number): void {
+    this.at++;
+    if (this.take(CLOSE_ARRAY)) return;
+    const start = this.at;
+    this.value(depth);
+    if (depth === 2) this.first = { start, end: this.at };
+    while (this.take(COMMA)) this.value(depth);
+    if (!this.take(CLOSE_ARRAY)) this.fail();
+  }
+
+  private string(): void {
+    this.at++;
+    while (this.bytes[this.at] !== QUOTE) this.match(STRING_RUN);
+    this.at++;
+  }
+
+  private key(from: number): string {
+    for (let at = from; at < this.at; at++) {
+      const byte = this.bytes[at] as number;
+      if (byte === BACKSLASH || byte > 0x7f) return parseSpan(this.bytes, { start: from, end: this.at }) as string;
+    }
+    return this.text.slice(from + 1, this.at - 1);
+  }
+
+  /** Moves past a match of one character or more. */
+  private match(pattern: RegExp): void {
+    pattern.lastIndex = this.at;
+    if (!pattern.test(this.text) || pattern.lastIndex === this.at) this.fail();
+    this.at = pattern.lastIndex;
+  }
+
+  private take(byte: number): boolean {
+    if (this.peek() !== byte) return false;
+    this.at++;
+    return true;
+  }
+
+  private fail(): never {
+    throw new Stop({ kind: 'invalid', at: this.at });
+  }
+}
+
+/** Accepts just what `JSON.parse` accepts, up to a depth, and says where the root's members lie without building any value. */
+export function scanJson(bytes: Buffer, options: ScanOptions): Scan {
+  const scanner = new Scanner(bytes, options);
+  try {
+    scanner.peek();
+    const start = scanner.at;
+    scanner.value(0);
+    const root = { start, end: scanner.at };
+    if (scanner.peek() !== undefined) return { kind: 'invalid', at: scanner.at };
+    return { kind: 'valid', root, members: scanner.members, duplicate: scanner.duplicate };
+  } catch (error) {
+    if (error instanceof Stop) return error.scan;
+    throw error;
+  }
+}
+
+/** The value in a span that `scanJson` found. */
+export function parseSpan(bytes: Buffer, { start, end }: Span): unknown {
+  return JSON.parse(bytes.toString('utf8', start, end));
+}

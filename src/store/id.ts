@@ -1,0 +1,16 @@
+import { randomUUID } from 'node:crypto';
+
+let lastTime = 0;
+let sequence = 0;
+
+/** The start of every id made at this time, for bounds in a scan. */
+export function idPrefix(time: number): string {
+  return Math.max(0, Math.floor(time)).toString(36).padStart(9, '0');
+}
+
+/** A unique id of 24 letters and digits. Ids sort by time, and within one process by the order they were made in. */
+export function newId(now: number): string {
+  sequence = now === lastTime ? sequence + 1 : 0;
+  lastTime = now;
+  return idPrefix(now) + sequence.toString(36).padStart(3, '0') + randomUUID().slice(-12);
+}

@@ -1,0 +1,50 @@
+import type { Range, Row, Store } from './store.ts';
+
+const PAGE = 500;
+
+/** A table whose rows are JSON of one type. */
+export class Table<T> {
+  readonly name: string;
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  row(id: string): Row {
+    return { table: this.name, id };
+  }
+
+  decode(text: string | undefined): T | undefined {
+    return text === undefined ? undefined : (JSON.parse(text) as T);
+  }
+
+  async get(store: Store, id: string): Promise<T | undefined> {
+    return (await this.getMany(store, [id]))[0];
+  }
+
+  async getMany(store: Store, ids: readonly string[]): Promise<(T | undefined)[]> {
+    return (await store.get(ids.map((id) => this.row(id)))).map((text) => this.decode(text));
+  }
+
+  async scan(store: Store, range: Range): Promise<{ id: string; value: T }[]> {
+    return (await store.scan(this.name, range)).map(({ id, value }) => ({ id, value: JSON.parse(value) as T }));
+  }
+
+  /** Every row in the range, a page at a time. */
+  async *walk(store: Store, range: Partial<Range> = {}): AsyncGenerator<{ id: string; value: T }> {
+    let next: Range = { limit: PAGE, ...range };
+    for (;;) {
+      const page = await this.scan(store, next);
+      yield* page;
+      const last = page.at(-1);
+      if (!last || page.length < next.limit) return;
+      next = { ...next, [next.reverse ? 'before' : 'after']: last.id };
+    }
+  }
+
+  async all(store: Store, range: Partial<Range> = {}): Promise<Map<string, T>> {
+    const rows = new Map<string, T>();
+    for await (const { id, value } of this.walk(store, range)) rows.set(id, value);
+    return rows;
+  }
+}

@@ -1,0 +1,138 @@
+import { matchesOf } from './pointer.ts';
+import { type Reading, readJson } from './read-json.ts';
+import { readYaml } from './read-yaml.ts';
+import type { Validate } from './schema.ts';
+import type { Scale } from './severity.ts';
+import type { Answer, Choice, Contract, JudgeContext, Verdict, Violation } from './types.ts';
+import { unwrap } from './unwrap.ts';
+import { bounded, quote, violation } from './violations.ts';
+
+/** A check beyond the schema. It gets every payload of a reply that passed the schema, so that it reads the request once. */
+export type Rule = (values: readonly unknown[], context: JudgeContext, violations: Violation[]) => void;
+
+/** A contract, compiled. */
+export interface Terms {
+  format: Contract['format'];
+  tool: string | undefined;
+  validate: Validate;
+  scale: Scale | undefined;
+  rules: readonly Rule[];
+  /** The steps to the file that an answer is about. */
+  path: readonly string[] | undefined;
+  promptOpensFence: boolean;
+}
+
+const MAX_PATH = 1024;
+
+const READERS: Record<Contract['format'], (text: string) => Reading> = {
+  json: readJson,
+  yaml: readYaml,
+  text: (value) => ({ kind: 'value', value }),
+};
+
+function refusalOf({ refusal, finish }: Choice): Violation | undefined {
+  if (refusal) return violation('refusal', '', `The model refused: ${refusal}`);
+  if (finish === 'content_filter') return violation('content_filter', '', "The provider's filter stopped the reply.");
+  return undefined;
+}
+
+/** The judging of one reply. */
+class Hearing {
+  readonly violations: Violation[] = [];
+  readonly values: unknown[] = [];
+  readonly choices: Choice[] = [];
+  readonly answers: Answer[] = [];
+  fenced = false;
+  private readonly terms: Terms;
+  private readonly context: JudgeContext;
+
+  constructor(terms: Terms, context: JudgeContext) {
+    this.terms = terms;
+    this.context = context;
+  }
+
+  hear(choice: Choice): void {
+    if (choice.finish === 'length') this.object('truncated', 'The reply was cut off at the token limit.');
+    for (const { function: called } of choice.toolCalls) {
+      if (called.name === this.terms.tool) continue;
+      this.object('uncovered_tool_call', `The reply calls ${quote(called.name)}, which the contract does not cover.`);
+    }
+    if (this.terms.tool === undefined) this.content(choice);
+    else this.calls(choice);
+  }
+
+  private content(choice: Choice): void {
+    if (choice.finish === 'tool_calls' && choice.toolCalls.length === 0) {
+      this.object('uncovered_tool_call', 'The reply ended for a tool call that it does not hold.');
+    }
+    const opened = { think: this.context.templateOpensThink === true, fence: this.terms.promptOpensFence };
+    const unwrapped = unwrap(choice.content ?? '', this.terms.format, opened);
+    if (unwrapped.kind === 'violation') {
+      this.violations.push(unwrapped.violation);
+      return;
+    }
+    const { text, fenced } = unwrapped;
+    const answer = this.payload(text);
+    if (!answer) return;
+    this.fenced ||= fenced;
+    this.answers.push(answer);
+    if (text === choice.content) this.choices.push(choice);
+    else {
+      // The log probabilities spell out the wrappers too, such as a draft in the think block.
+      const logprobs = text === choice.content?.trim() ? choice.logprobs : undefined;
+      this.choices.push({ ...choice, content: text, logprobs });
+    }
+  }
+
+  private calls(choice: Choice): void {
+    const calls = choice.toolCalls.filter((call) => call.function.name === this.terms.tool);
+    if (calls.length === 0) this.object('missing_tool_call', `The reply does not call ${quote(this.terms.tool)}.`);
+    let worst: Answer | undefined;
+    for (const call of calls) {
+      const answer = this.payload(call.function.arguments);
+      if (answer && (!worst || (answer.level ?? 0) > (worst.level ?? 0))) worst = answer;
+    }
+    if (!worst) return;
+    this.answers.push(worst);
+    // Prose beside the calls is under no contract, so the client never sees it.
+    this.choices.push({ content: null, toolCalls: calls, refusal: null, finish: choice.finish });
+  }
+
+  private payload(text: string): Answer | undefined {
+    if (text === '') return this.object('empty', 'The reply is empty.');
+    const reading = READERS[this.terms.format](text);
+    const faults = reading.kind === 'value' ? this.terms.validate(reading.value, text.length) : [reading.violation];
+    if (faults) this.violations.push(...faults);
+    if (faults || reading.kind !== 'value') return undefined;
+    const { value } = reading;
+    this.values.push(value);
+    const path = this.terms.path && matchesOf(value, this.terms.path)[0]?.value;
+    return {
+      value,
+      level: this.terms.scale?.rank(value, this.violations),
+      path: typeof path === 'string' ? path.trim().slice(0, MAX_PATH) : undefined,
+    };
+  }
+
+  private object(code: string, message: string): undefined {
+    this.violations.push(violation(code, '', message));
+  }
+}
+
+export function judge(terms: Terms, choices: readonly Choice[], context: JudgeContext): Verdict {
+  if (choices.length === 0)
+    return { kind: 'violation', violations: [violation('empty', '', 'The reply has no choice.')] };
+  const hearing = new Hearing(terms, context);
+  const { violations } = hearing;
+  let refused = false;
+  for (const choice of choices) {
+    const refusal = refusalOf(choice);
+    if (refusal) {
+      refused = true;
+      violations.push(refusal);
+    } else hearing.hear(choice);
+  }
+  for (const rule of terms.rules) rule(hearing.values, context, violations);
+  if (violations.length > 0) return { kind: refused ? 'refusal' : 'violation', violations: bounded(violations) };
+  return { kind: 'pass', choices: hearing.choices, answers: hearing.answers, fenced: hearing.fenced };
+}

@@ -1,0 +1,93 @@
+import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, type ParsedNode, Parser, type Scalar } from 'yaml';
+import { duplicateKey, MAX_DEPTH, type Reading, TOO_DEEP, unreadable } from './read-json.ts';
+import { quote } from './violations.ts';
+
+// Bots read YAML with PyYAML, which follows YAML 1.1; the `yaml` package parses 1.2. So the package gives only the
+// structure, scalars are typed here as PyYAML types them, and what the two would read differently is a violation.
+
+/** Characters that PyYAML refuses, or takes for a line break. */
+const UNPORTABLE = /[^\t\n\r\x20-\x7e\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\u{10000}-\u{10ffff}]|\r(?!\n)/u;
+const NULL = /^(?:~|null|Null|NULL|)$/;
+const TRUE = /^(?:yes|Yes|YES|true|True|TRUE|on|On|ON)$/;
+const FALSE = /^(?:no|No|NO|false|False|FALSE|off|Off|OFF)$/;
+const DECIMAL = /^(?:[-+]?(?:0|[1-9]\d*)|(?:[-+]?\d+\.\d*|\.\d+)(?:[eE][-+]\d+)?)$/;
+/** Other bases, digit groups, exponents, infinities, dates and merge keys. */
+const DISPUTED =
+  /^(?:[-+]?(?:0[box][\da-fA-F_]+|\d[\d_]*(?::[0-5]?\d)*(?:\.[\d_]*)?(?:[eE][-+]?\d+)?|\.[\d_]+(?:[eE][-+]?\d+)?|\.(?:inf|Inf|INF|nan|NaN|NAN))|\d{4}-\d\d?-\d\d?(?:(?:[Tt]| +)\d\d?:\d\d:[\d.:+ Z-]+)?|<<|=)$/;
+
+class Unreadable {
+  readonly reading: Reading;
+
+  constructor(reading: Reading) {
+    this.reading = reading;
+  }
+}
+
+function disputed(what: string): never {
+  throw new Unreadable(unreadable('ambiguous_yaml', `The reply has ${what}, on which YAML readers differ.`));
+}
+
+function plainValue(text: string, inFlow: boolean): unknown {
+  if (inFlow && /\?|^:/.test(text)) disputed(`the unquoted ${quote(text)}`);
+  if (NULL.test(text)) return null;
+  if (TRUE.test(text)) return true;
+  if (FALSE.test(text)) return false;
+  if (DECIMAL.test(text)) return Number(text);
+  return DISPUTED.test(text) ? disputed(`the unquoted ${quote(text)}`) : text;
+}
+
+function scalarValue({ type, source }: Scalar.Parsed, inFlow: boolean): unknown {
+  return type === 'PLAIN' || type === undefined ? plainValue(source, inFlow) : source;
+}
+
+function valueOfNode(node: ParsedNode | null, inFlow: boolean, depth: number): unknown {
+  if (node === null) return null;
+  if (isAlias(node)) return disputed('an alias');
+  if (isScalar(node)) return scalarValue(node, inFlow);
+  if (depth >= MAX_DEPTH) throw new Unreadable(TOO_DEEP);
+  const flow = inFlow || node.flow === true;
+  if (isSeq(node)) return node.items.map((item) => valueOfNode(item, flow, depth + 1));
+  const members = new Map<string, unknown>();
+  for (const pair of isMap(node) ? node.items : []) {
+    const key = valueOfNode(pair.key, flow, depth + 1);
+    if (typeof key !== 'string') disputed('a key that is not a string');
+    if (members.has(key)) throw new Unreadable(duplicateKey(key));
+    members.set(key, valueOfNode(pair.value, flow, depth + 1));
+  }
+  return Object.fromEntries(members);
+}
+
+/** The lexer's mark before the text of a plain or block scalar. */
+const SCALAR_MARK = '\x1f';
+
+/** Stops at the first lexeme that is too deep or disputed, before any recursion or alias can cost anything. */
+function* tokensOf(text: string): Generator<CST.Token> {
+  const parser = new Parser();
+  let previous = '';
+  for (const lexeme of new Lexer().lex(text)) {
+    const isText = previous === SCALAR_MARK;
+    const isFree = isText ? parser.stack.at(-1)?.type === 'block-scalar' : /^["'#]/.test(lexeme);
+    if (!isFree && lexeme.includes('\t')) disputed('a tab outside a quoted or block string');
+    if (!isText && /^[&*!%?]/.test(lexeme)) disputed('an anchor, alias, tag, directive or explicit key');
+    yield* parser.next(lexeme);
+    if (parser.stack.length > MAX_DEPTH + 2) throw new Unreadable(TOO_DEEP);
+    previous = lexeme;
+  }
+  yield* parser.end();
+}
+
+export function readYaml(text: string): Reading {
+  try {
+    if (UNPORTABLE.test(text)) disputed('a control character or an unusual line break');
+    // The package's own search for duplicate keys is quadratic.
+    const [document, second] = new Composer({ schema: 'failsafe', uniqueKeys: false }).compose(tokensOf(text), true);
+    if (!document || second) return unreadable('unparseable', 'The reply is not one YAML document.');
+    const [error] = document.errors;
+    if (error)
+      return unreadable('unparseable', `The reply is not YAML: ${error.message}, at character ${error.pos[0]}.`);
+    return { kind: 'value', value: valueOfNode(document.contents, false, 0) };
+  } catch (error) {
+    if (error instanceof Unreadable) return error.reading;
+    throw error;
+  }
+}

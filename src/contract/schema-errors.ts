@@ -1,0 +1,50 @@
+import type { ErrorObject } from 'ajv';
+import { isObject } from '../json/object.ts';
+import { formatPointer } from './pointer.ts';
+import type { Violation } from './types.ts';
+import { placeOf, quote, violation } from './violations.ts';
+
+/** Errors past this many are not worded: a reply can have one for every few bytes. */
+const MAX_ERRORS = 2000;
+
+const isUnion = ({ keyword }: ErrorObject): boolean => keyword === 'anyOf' || keyword === 'oneOf';
+
+/** TypeBox and zod write an enum as a union of constants. */
+function allowedValues(error: ErrorObject): unknown[] | undefined {
+  if (error.keyword === 'enum') return error.params.allowedValues;
+  if (error.keyword === 'const') return [error.params.allowedValue];
+  if (!isUnion(error)) return undefined;
+  const branches = error.schema as unknown[];
+  return branches.every((each) => isObject(each) && 'const' in each)
+    ? branches.map((each) => (each as { const: unknown }).const)
+    : undefined;
+}
+
+function word(error: ErrorObject): Violation {
+  const { keyword, instancePath, params, data } = error;
+  const key = params.missingProperty ?? params.additionalProperty ?? params.unevaluatedProperty;
+  if (key !== undefined) {
+    const pointer = instancePath + formatPointer([key]);
+    return params.missingProperty === undefined
+      ? violation('extra', pointer, `${placeOf(pointer)} is not in the contract.`)
+      : violation('missing', pointer, `${placeOf(pointer)} is missing.`);
+  }
+  const allowed = allowedValues(error);
+  const shown = Array.isArray(data) ? 'a list' : isObject(data) ? 'an object' : quote(data);
+  const rule = allowed ? `must be one of ${allowed.map(quote).join(', ')}` : error.message;
+  return violation(allowed ? 'enum' : keyword, instancePath, `${placeOf(instancePath)} is ${shown}, and ${rule}.`);
+}
+
+/** Ajv's errors as violations, less the noise that a union makes: one for each branch, and one for itself. */
+export function schemaViolations(all: readonly ErrorObject[]): Violation[] {
+  const errors = all.slice(0, MAX_ERRORS);
+  const unions = errors.filter(isUnion);
+  const enums = new Set(unions.filter(allowedValues).map((error) => error.instancePath));
+  const inUnion = new Set(unions.map((error) => error.instancePath));
+  const telling = errors.filter((error) => {
+    if (enums.has(error.instancePath)) return isUnion(error);
+    if (isUnion(error)) return Boolean(error.params.passingSchemas);
+    return error.keyword !== 'if' && !(inUnion.has(error.instancePath) && error.params.type === 'null');
+  });
+  return (telling.length > 0 ? telling : errors).map(word);
+}

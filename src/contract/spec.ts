@@ -1,0 +1,69 @@
+import { type Static, type TString, Type } from '@sinclair/typebox';
+
+const closed = { additionalProperties: false } as const;
+
+const pointer = (description: string): TString => Type.String({ pattern: '^(/.*)?$', description });
+
+const Scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean(), Type.Null()]);
+
+const Values = Type.Union(
+  [
+    Type.Array(Scalar),
+    Type.Object(
+      { min: Type.Optional(Type.Number()), max: Type.Optional(Type.Number()) },
+      { ...closed, minProperties: 1 },
+    ),
+  ],
+  { description: 'A list of values, or the numbers from `min` to `max`, both included.' },
+);
+export type Values = Static<typeof Values>;
+
+const SeveritySpec = Type.Object(
+  {
+    at: pointer('A JSON pointer to the severity, or "" for the whole reply. `*` is every item; the worst one counts.'),
+    levels: Type.Union(
+      [
+        Type.Array(Scalar, { minItems: 2 }),
+        Type.Record(Type.String(), Type.Union([Values, Type.Literal('any')]), { minProperties: 2 }),
+      ],
+      {
+        description:
+          'Lowest first: a list of values, or a map from each name to its values. `any` is every value that no other level has.',
+      },
+    ),
+    where: Type.Optional(
+      Type.Record(Type.String(), Values, {
+        description:
+          "The bot's own filter, by JSON pointer. A finding without these values counts as the lowest level.",
+      }),
+    ),
+  },
+  { ...closed, description: 'How to read the severity of a reply. Without it, fixtures have no floors.' },
+);
+export type SeveritySpec = Static<typeof SeveritySpec>;
+
+/** A user's own contract, with its schema already loaded. */
+export const ContractSpec = Type.Object(
+  {
+    schema: Type.Record(Type.String(), Type.Unknown(), {
+      description: 'The JSON Schema (draft-07 or 2020-12) or TypeBox schema that every reply must pass.',
+    }),
+    format: Type.Optional(
+      Type.Union([Type.Literal('json'), Type.Literal('yaml'), Type.Literal('text')], {
+        description: 'How the reply is written: json (the default), yaml, or text for a bare label.',
+      }),
+    ),
+    tool: Type.Optional(
+      Type.String({ minLength: 1, description: "The name of the tool whose call's arguments are the payload." }),
+    ),
+    severity: Type.Optional(SeveritySpec),
+    grounded: Type.Optional(
+      Type.Array(pointer('A JSON pointer, in which `*` is every item.'), {
+        description: 'Values that must stand in the request, such as the files that findings name.',
+      }),
+    ),
+    path: Type.Optional(pointer('A JSON pointer to the file that a reply is about, for the recall list.')),
+  },
+  closed,
+);
+export type ContractSpec = Static<typeof ContractSpec>;

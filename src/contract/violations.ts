@@ -1,0 +1,40 @@
+import type { Violation } from './types.ts';
+
+const MAX_VIOLATIONS = 20;
+const MAX_CODE = 80;
+const MAX_MESSAGE = 300;
+const MAX_QUOTE = 60;
+
+function cut(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
+}
+
+/** A value as a message shows it: escaped and short. */
+export function quote(value: unknown): string {
+  return cut(JSON.stringify(typeof value === 'string' ? value.slice(0, MAX_QUOTE) : value) ?? 'nothing', MAX_QUOTE);
+}
+
+/** The place in the code has `*` for each index, so that the same fault has the same code in every reply. */
+export function violation(kind: string, pointer: string, message: string): Violation {
+  const place = pointer
+    .slice(0, MAX_CODE)
+    .replace(/\/\d+(?=\/|$)/g, '/*')
+    .slice(1)
+    .replace(/[^\w/*.-]/g, '_');
+  return { code: (place ? `${kind}:${place}` : kind).slice(0, MAX_CODE), message: cut(message, MAX_MESSAGE) };
+}
+
+/** Names a place in a reply for a message. */
+export function placeOf(pointer: string): string {
+  return pointer === '' ? 'The reply' : quote(pointer);
+}
+
+/** The first violation of each code, so that a fault repeated in every finding hides no other. */
+export function bounded(violations: readonly Violation[]): Violation[] {
+  const byCode = new Map<string, Violation>();
+  for (const each of violations) if (!byCode.has(each.code)) byCode.set(each.code, each);
+  const distinct = [...byCode.values()];
+  if (distinct.length <= MAX_VIOLATIONS) return distinct;
+  const shown = distinct.slice(0, MAX_VIOLATIONS - 1);
+  return [...shown, violation('more', '', `${distinct.length - shown.length} more violations are not listed.`)];
+}

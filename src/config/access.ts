@@ -1,0 +1,61 @@
+import { BlockList, isIP } from 'node:net';
+import { ConfigError } from './error.ts';
+import { checkName } from './names.ts';
+import type { Place } from './place.ts';
+import type { Config } from './types.ts';
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
+export function withoutBrackets(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1');
+}
+
+/** Takes a name or an address, with no port. No name but `localhost` counts, since DNS can point any other elsewhere. */
+export function isLoopback(host: string): boolean {
+  const bare = withoutBrackets(host).toLowerCase();
+  if (bare === 'localhost' || bare === '127.0.0.1') return true;
+  const family = isIP(bare);
+  return family !== 0 && LOOPBACK.check(bare, family === 6 ? 'ipv6' : 'ipv4');
+}
+
+/** Refuses to let the network spend the providers' keys. */
+export function checkExposure({ listen, auth }: Config): void {
+  if (isLoopback(listen.host) || Object.keys(auth.clients).length > 0) return;
+  throw new ConfigError(
+    `Refusing to listen on ${listen.host} with no client keys: anyone who can reach it could use your providers. ` +
+      'Set GATEWAY_API_KEY or auth.clients, or set HOST or listen.host to 127.0.0.1.',
+  );
+}
+
+export function hostOf(text: string, place: Place): string {
+  const host = withoutBrackets(text);
+  if (!isIP(host) && !/^\w[\w.-]*$/.test(host)) place.expected('an address or host name, with no scheme or port', text);
+  return host;
+}
+
+export function checkToken(token: string, place: Place): void {
+  if (/^bearer\s/i.test(token)) place.mistake('expected the token alone, without "Bearer"');
+  else if (!/^[!-~]+$/.test(token)) place.mistake('expected a token of printable ASCII characters, with no spaces');
+}
+
+export function checkAuth(auth: Config['auth'], place: Place): void {
+  const owners = new Map<string, { role: string; name: string }>();
+  for (const [role, key] of [
+    ['client', 'clients'],
+    ['admin', 'admins'],
+  ] as const) {
+    for (const [name, token] of Object.entries(auth[key])) {
+      const here = place.at(key, name);
+      checkName(name, here);
+      checkToken(token, here);
+      const owner = owners.get(token);
+      if (owner) {
+        const harm =
+          owner.role === role ? 'the two could not be told apart' : 'that client could promote a halted model';
+        here.mistake(`the same token as the ${owner.role} "${owner.name}", so ${harm}; give each its own`);
+      } else owners.set(token, { role, name });
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import { Webhook } from 'standardwebhooks';
+import { checkToken } from './access.ts';
+import type { Place } from './place.ts';
+import type { AlertSink } from './types.ts';
+import { httpUrl } from './url.ts';
+
+export function checkAlerts(sinks: AlertSink[], place: Place): void {
+  for (const [index, sink] of sinks.entries()) {
+    httpUrl(sink.url, place.at(index, 'url'));
+    if (sink.type === 'pagerduty') checkToken(sink.routingKey, place.at(index, 'routingKey'));
+    if (sink.type === 'webhook') checkSecret(sink.secret, place.at(index, 'secret'));
+  }
+}
+
+function checkSecret(secret: string, place: Place): void {
+  try {
+    new Webhook(secret);
+  } catch {
+    place.mistake('expected whsec_ and then base64; make one with: echo "whsec_$(openssl rand -base64 32)"');
+  }
+}

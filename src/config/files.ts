@@ -1,0 +1,92 @@
+import { readFileSync, statSync } from 'node:fs';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  type YAMLError,
+} from 'yaml';
+import type { Path, Place } from './place.ts';
+
+const MOST_BYTES = 16 * 1024 * 1024;
+/** Enough for one anchor to be shared by every model of a large file, and too few for aliases to multiply into gigabytes. */
+const MOST_ALIASES = 10_000;
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EACCES: 'permission denied',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text; save it as UTF-8',
+};
+
+/** A file's text with no BOM and with LF line ends, so that a checkout on Windows has the same proof as any other. */
+export function readText(file: string, namedAt: Place): string | undefined {
+  // A secret is easily pasted where the name of its file belongs.
+  const refuse = (cause: string): undefined =>
+    namedAt.mistake(`cannot read ${namedAt.secret ? 'the file' : file}: ${cause}`);
+  try {
+    const stats = statSync(file);
+    if (stats.isDirectory()) return refuse('it is a folder');
+    if (stats.size > MOST_BYTES) return refuse('it is larger than 16MB');
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replace(/\r\n?/g, '\n');
+  } catch (error) {
+    const code = String((error as NodeJS.ErrnoException).code);
+    return refuse(CAUSES[code] ?? code);
+  }
+}
+
+/** A YAML or JSON file's value, and the place from which its mistakes get their lines. */
+export function readData(file: string, namedAt: Place): { value: unknown; place: Place } | undefined {
+  const text = readText(file, namedAt);
+  if (text === undefined) return undefined;
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
+  const place = namedAt.inFile((path) => `${file}:${lineAt(offsetOf(document, path))}`);
+
+  // What follows a syntax error is mostly its echo, so only the first is reported.
+  const [error] = [...document.errors, ...document.warnings];
+  if (error) {
+    const line = lineAt(error.pos[0]);
+    return namedAt.inFile(() => `${file}:${line}`).mistake(explain(error, text.split('\n')[line - 1] ?? ''));
+  }
+  try {
+    // The round trip refuses an anchor that holds itself.
+    return { value: JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: MOST_ALIASES }))), place };
+  } catch (cause) {
+    return namedAt.inFile(() => file).mistake(`an anchor or alias cannot be used: ${withoutSource(cause as Error)}`);
+  }
+}
+
+/** The parser quotes the source after a colon, and the source may be a secret. */
+function withoutSource(error: Error): string {
+  return error.message.split(/: |\n/)[0] ?? '';
+}
+
+function explain(error: YAMLError, line: string): string {
+  if (error.code === 'DUPLICATE_KEY') return 'this key is given twice';
+  if (error.code === 'MULTIPLE_DOCS') return 'expected one YAML document; remove this "---"';
+  const hint = /[\s[,](\$\{|\{\{)/.test(line) ? '. Put a value that holds braces in quotes' : '';
+  return `not valid YAML or JSON: ${withoutSource(error)}${hint}`;
+}
+
+/** Where the path's last key is written, or the nearest key above it that is. */
+function offsetOf(document: Document, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const key of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node)
+      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
+      : undefined;
+    const item = isSeq(node) ? node.items[Number(key)] : undefined;
+    const mark = pair?.key ?? item;
+    if (!isNode(mark)) break;
+    offset = mark.range?.[0] ?? offset;
+    node = pair?.value ?? item;
+  }
+  return offset;
+}

@@ -1,0 +1,85 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { isObject } from '../json/object.ts';
+import { checkAuth, hostOf } from './access.ts';
+import { checkAlerts } from './alerts.ts';
+import { proxyOf, settingsFromEnvironment, withFillIns } from './environment.ts';
+import { ConfigError } from './error.ts';
+import { readData } from './files.ts';
+import { modelsOf } from './models.ts';
+import { Place } from './place.ts';
+import { routesOf } from './routes.ts';
+import { ConfigFile } from './schema.ts';
+import { conform } from './shape.ts';
+import { STATE_FOLDER, storeOf } from './store.ts';
+import { canaryOf, limitsOf, timeoutsOf } from './tuning.ts';
+import type { Config, Model } from './types.ts';
+import { httpUrl, withoutTrailingSlash } from './url.ts';
+import { type Environment, fillVariables } from './variables.ts';
+
+interface Surroundings {
+  file?: string;
+  env: Environment;
+  cwd: string;
+}
+
+/** Reads the given file, else canarygate.yaml in `cwd`, else the environment alone. Nothing is cached between calls. */
+export async function loadConfig({ file, env, cwd }: Surroundings): Promise<Config> {
+  const root = Place.root(() => undefined);
+  const path = file === undefined ? findFile(cwd) : resolve(cwd, file);
+  if (path === undefined) return build(settingsFromEnvironment(env, root), root, { env, cwd });
+  const source = readData(path, root);
+  if (!source) throw root.error();
+  return build(source.value, source.place, { file: path, env, cwd: dirname(path) });
+}
+
+/** The configuration for what a file would hold, given as an object. */
+export function configOf(value: unknown, { env, cwd }: Omit<Surroundings, 'file'>): Promise<Config> {
+  return build(
+    value,
+    Place.root(() => undefined),
+    { env, cwd },
+  );
+}
+
+function findFile(cwd: string): string | undefined {
+  const [file, other] = ['canarygate.yaml', 'canarygate.yml'].map((name) => resolve(cwd, name)).filter(existsSync);
+  if (other) throw new ConfigError(`Both ${file} and ${other} exist. Remove one, or choose with --config.`);
+  return file;
+}
+
+async function build(value: unknown, root: Place, { file, env, cwd }: Surroundings): Promise<Config> {
+  if (!isObject(value)) {
+    root.mistake('expected a map with providers, models and routes; `canarygate init` writes one');
+    throw root.error();
+  }
+  const written = Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-')));
+  const settings = conform(ConfigFile, fillVariables(withFillIns(written, env, root), env, root), root);
+  if (!settings) throw root.error();
+
+  const { listen, auth, alerts, log } = settings;
+  const store = storeOf(settings.store, cwd, root.at('store'));
+  checkAuth(auth, root.at('auth'));
+  checkAlerts(alerts, root.at('alerts'));
+  const models = modelsOf(settings, root);
+  const publicUrl = settings.publicUrl ? httpUrl(settings.publicUrl, root.at('publicUrl')) : undefined;
+  const config: Config = {
+    file,
+    listen: { host: hostOf(listen.host, root.at('listen', 'host')), port: listen.port },
+    store,
+    stateDir: store.kind === 'embedded' ? store.dir : resolve(cwd, STATE_FOLDER),
+    auth,
+    // A model is missing only where a mistake has been recorded.
+    models: models as Map<string, Model>,
+    routes: await routesOf(settings.routes, models, cwd, root),
+    timeouts: timeoutsOf(settings.timeouts, root.at('timeouts')),
+    canary: canaryOf(settings.canary, root.at('canary')),
+    limits: limitsOf(settings.limits, root.at('limits')),
+    alerts,
+    publicUrl: publicUrl && withoutTrailingSlash(publicUrl),
+    log,
+    proxy: proxyOf(env, root),
+  };
+  if (root.mistakeCount > 0) throw root.error();
+  return config;
+}

@@ -1,0 +1,91 @@
+import { checkToken } from './access.ts';
+import { checkLongName, checkName } from './names.ts';
+import type { Place } from './place.ts';
+import type { Settings } from './schema.ts';
+import { suggest } from './suggest.ts';
+import type { Model, Provider } from './types.ts';
+import { httpUrl, withoutTrailingSlash } from './url.ts';
+
+/** Headers that frame a call, which the gateway and its HTTP client write. */
+const OWN_HEADERS = [
+  'connection',
+  'content-encoding',
+  'content-length',
+  'content-type',
+  'expect',
+  'keep-alive',
+  'transfer-encoding',
+  'upgrade',
+];
+/** Fields that say who is asked what, and how the answer comes. */
+const OWN_FIELDS = ['model', 'messages', 'stream', 'n'];
+/** Fields with which an aggregator would send the request to a model that nobody proved. */
+const REROUTING_FIELDS = ['models', 'route', 'fallbacks'];
+
+/** A model whose provider is unknown maps to undefined, so that the routes naming it report no second mistake. */
+export function modelsOf(settings: Settings, root: Place): Map<string, Model | undefined> {
+  const providers = new Map(
+    Object.entries(settings.providers).map(([name, given]) => [
+      name,
+      providerOf(name, given, root.at('providers', name)),
+    ]),
+  );
+  return new Map(
+    Object.entries(settings.models).map(([name, given]) => {
+      const place = root.at('models', name);
+      checkLongName(name, place);
+      checkParams(given.params, place.at('params'));
+      const provider = lookUp(providers, given.provider, 'provider', place.at('provider'));
+      const { id = name, params, price, maxPromptChars, skipFixtures, templateOpensThink } = given;
+      return [
+        name,
+        provider && { name, provider, id, params, price, maxPromptChars, skipFixtures, templateOpensThink },
+      ];
+    }),
+  );
+}
+
+export function lookUp<Value>(known: Map<string, Value>, name: string, kind: string, place: Place): Value | undefined {
+  if (known.has(name)) return known.get(name);
+  return place.mistake(`${place.show(name)} is not under ${kind}s; ${suggest(name, [...known.keys()])}`);
+}
+
+export function checkParams(params: Record<string, unknown>, place: Place): void {
+  for (const [field, value] of Object.entries(params)) {
+    const here = place.at(field);
+    if (OWN_FIELDS.includes(field)) here.mistake(`params cannot set or drop any of ${OWN_FIELDS.join(', ')}`);
+    if (REROUTING_FIELDS.includes(field) && value !== null)
+      here.mistake('this field would send requests to an unproven model');
+    if (Number.isInteger(value) && !Number.isSafeInteger(value))
+      here.mistake('this number is too large to keep exactly');
+  }
+}
+
+function providerOf(name: string, given: Settings['providers'][string], place: Place): Provider {
+  checkName(name, place);
+  const url = httpUrl(given.baseUrl, place.at('baseUrl'));
+  const baseUrl = url ? withoutTrailingSlash(url) : '';
+  if (/\/chat\/completions$/i.test(baseUrl)) {
+    place.at('baseUrl').mistake('remove /chat/completions from the end; the gateway adds it');
+  }
+  const apiKey = given.apiKey || undefined;
+  if (apiKey) checkToken(apiKey, place.at('apiKey'));
+  const headers = headersOf(given.headers, place.at('headers'));
+  if (apiKey && headers.authorization) place.at('apiKey').mistake('headers has Authorization too; give only one');
+  const query = { ...Object.fromEntries(url?.searchParams ?? []), ...given.query };
+  return { name, baseUrl, apiKey, headers, query, rpm: given.rpm };
+}
+
+function headersOf(given: Record<string, string>, place: Place): Record<string, string> {
+  const headers = new Map<string, string>();
+  for (const [written, value] of Object.entries(given)) {
+    const name = written.toLowerCase();
+    const here = place.at(written);
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) here.mistake('expected a header name, with no spaces or colons', '…');
+    else if (OWN_HEADERS.includes(name)) here.mistake('the gateway sets this header itself');
+    else if (headers.has(name)) here.mistake('this header is given twice, in different letter case');
+    else if (!/^[\t -~]*$/.test(value)) here.mistake('expected one line of printable ASCII characters');
+    headers.set(name, value);
+  }
+  return Object.fromEntries(headers);
+}

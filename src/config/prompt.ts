@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Prompt } from '../contract/types.ts';
+import { readText } from './files.ts';
+import { checkParams } from './models.ts';
+import type { Place } from './place.ts';
+import type { RouteSettings } from './route-schema.ts';
+
+/** One word with a slash or an extension, or one line that ends as prompt files do. */
+const FILE_NAME = /^(?:[^\s{]*(?:[/\\][^\s{/\\]*|\.\w{1,8})|[^\n{]*\.(?:md|txt|prompt))$/i;
+const LONGEST_PATH = 1024;
+
+/** A built-in's user message and params stay unless they are given. Its system message goes with its user message. */
+export function promptOf(
+  given: RouteSettings['prompt'],
+  builtIn: Prompt | undefined,
+  folder: string,
+  place: Place,
+): Prompt | undefined {
+  if (!given) return builtIn;
+  const read = (key: 'system' | 'user'): string | undefined =>
+    given[key] && textOrFile(given[key], folder, place.at(key));
+  const system = read('system') ?? (given.user ? undefined : builtIn?.system);
+  const user = read('user') ?? builtIn?.user;
+  const params = given.params ?? builtIn?.params;
+  checkParams(given.params ?? {}, place.at('params'));
+  if (user === undefined)
+    return place.at('user').mistake('missing; expected text or a file, with {{diff}} or {{input}} in it');
+  return { ...(system !== undefined && { system }), user, ...(params && { params }) };
+}
+
+function textOrFile(value: string, folder: string, place: Place): string | undefined {
+  const file = resolve(folder, value);
+  if (value.length > LONGEST_PATH || !(FILE_NAME.test(value) || existsSync(file))) return value;
+  // Editors differ on the newline that ends a file, and proof must not depend on it.
+  const text = readText(file, place)?.trim();
+  return text === '' ? place.mistake(`${file} is empty`) : text;
+}

@@ -1,0 +1,51 @@
+import { PRESET_NAMES } from '../contract/presets/index.ts';
+import { ConfigError } from './error.ts';
+import { quote } from './place.ts';
+import { spelled, suggest } from './suggest.ts';
+
+/** The commented file that `canarygate init` writes. */
+export function starterConfig(preset: string = 'review'): string {
+  const contract = spelled(preset, PRESET_NAMES);
+  if (!contract) throw new ConfigError(`There is no preset ${quote(preset)}; ${suggest(preset, PRESET_NAMES)}`);
+  return `# canarygate's configuration. Try it with \`canarygate check\`; docs/configuration.md has every key.
+# \${NAME} reads the environment, and paths are relative to this file.
+
+providers:
+  default:
+    baseUrl: "\${CANARY_BASE_URL}"    # such as https://openrouter.ai/api/v1
+    apiKey: "\${CANARY_API_KEY:-}"
+    # rpm: 20                        # the canary keeps under a provider's rate limit
+
+# Replace these two with your own models.
+models:
+  model-a:
+    provider: default
+    # id: vendor/model-a             # the provider's name for it, if that differs
+  model-b:
+    provider: default
+    # params: { temperature: null }  # sets a request field; null drops it
+
+routes:
+  review:
+    models: [model-a, model-b]
+    contract: ${contract}
+    # The built-in contracts are ${PRESET_NAMES.join(', ')}.
+    # docs/contracts.md shows how to write your own.
+    # fixtures: [shipped, fixtures.json]  # add cases from your own code
+
+# Any address but loopback needs client keys.
+# listen: { host: 127.0.0.1, port: 8080 }
+# auth:
+#   clients: { review-bot: "\${GATEWAY_API_KEY}" }
+#   admins: { on-call: "\${ADMIN_TOKEN}" }
+
+# The default store is the folder .canarygate, for one machine. Replicas share a Redis.
+# store: { redis: "\${REDIS_URL}" }
+
+# canary: { schedule: "17 6 * * *", timezone: UTC }
+
+# A halted model stays halted until a person promotes it, so someone should hear of it.
+# alerts:
+#   - { type: slack, url: "\${SLACK_WEBHOOK}" }
+`;
+}

@@ -2,23 +2,12 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { ContractError, compileContract } from '../contract/compile.ts';
 import { checkNotice, templateNotice } from '../contract/notice.ts';
-import type { ContractSpec } from '../contract/spec.ts';
 import type { Contract, Notice, Preset } from '../contract/types.ts';
 import { isObject } from '../json/object.ts';
 import { readData } from './files.ts';
 import type { Place } from './place.ts';
 import type { RouteSettings } from './route-schema.ts';
 import { schemaFromModule } from './schema-module.ts';
-
-/** Records what the contract's own checks refuse as a mistake at the key that they name. */
-export function checked<Value>(place: Place, make: () => Value): Value | undefined {
-  try {
-    return make();
-  } catch (error) {
-    if (!(error instanceof ContractError)) throw error;
-    return place.at(...error.path).mistake(error.message);
-  }
-}
 
 export async function ownContract(
   given: Exclude<RouteSettings['contract'], string>,
@@ -31,7 +20,12 @@ export async function ownContract(
       : given.schema;
   if (schema === undefined) return undefined;
   if (!isObject(schema)) return place.at('schema').mistake('expected the file to hold a JSON Schema, which is a map');
-  return checked(place, () => compileContract({ ...given, schema } as ContractSpec));
+  try {
+    return compileContract({ ...given, schema });
+  } catch (error) {
+    if (!(error instanceof ContractError)) throw error;
+    return place.at(...error.path).mistake(error.message);
+  }
 }
 
 async function schemaFrom(file: string, place: Place): Promise<unknown> {
@@ -46,10 +40,8 @@ export function noticeOf(
 ): Notice | undefined {
   const wanted = given ?? builtIn?.noticeByDefault ?? false;
   if (wanted === false) return undefined;
-  return checked(place, () => {
-    const notice = wanted === true ? builtIn?.notice : templateNotice(contract, wanted);
-    if (!notice) return place.mistake('only a built-in contract has a notice of its own; expected a template');
-    checkNotice(contract, notice);
-    return notice;
-  });
+  const notice = wanted === true ? builtIn?.notice : templateNotice(contract, wanted);
+  if (!notice) return place.mistake('only a built-in contract has a notice of its own; expected a template');
+  const problem = checkNotice(contract, notice);
+  return problem === undefined ? notice : place.mistake(problem);
 }

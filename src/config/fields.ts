@@ -51,7 +51,7 @@ export function amount(description: string): TUnsafe<number> {
   return orVariable(Type.Number({ title: 'a number, 0 or more', minimum: 0 }), { description });
 }
 
-export function oneOf<Word extends string>(description: string, words: readonly Word[]): TUnsafe<Word> {
+export function oneOf<const Word extends string>(description: string, words: readonly Word[]): TUnsafe<Word> {
   return orVariable(Type.Union(words.map((word) => Type.Literal(word))), { description });
 }
 

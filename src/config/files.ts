@@ -54,8 +54,11 @@ export function readData(file: string, namedAt: Place): { value: unknown; place:
     return namedAt.inFile(() => `${file}:${line}`).mistake(explain(error, text.split('\n')[line - 1] ?? ''));
   }
   try {
-    // The round trip refuses an anchor that holds itself.
-    return { value: JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: MOST_ALIASES }))), place };
+    // The round trip refuses an anchor that holds itself. It would turn .inf into null, which reads as "not given".
+    const json = JSON.stringify(document.toJS({ maxAliasCount: MOST_ALIASES }), (_key, value: unknown) =>
+      typeof value === 'number' && !Number.isFinite(value) ? String(value) : value,
+    );
+    return { value: JSON.parse(json), place };
   } catch (cause) {
     return namedAt.inFile(() => file).mistake(`an anchor or alias cannot be used: ${withoutSource(cause as Error)}`);
   }

@@ -3,7 +3,6 @@ import { fileURLToPath } from 'node:url';
 import { Type } from '@sinclair/typebox';
 import { checkFixture } from '../contract/grade.ts';
 import type { Contract, Fixture, Preset, Prompt } from '../contract/types.ts';
-import { checked } from './contract.ts';
 import { readData, readText } from './files.ts';
 import { checkLongName } from './names.ts';
 import type { Place } from './place.ts';
@@ -74,7 +73,6 @@ function shipped({ contract, builtIn, prompt }: Exam, place: Place): Found[] {
 function own(given: FixtureSettings, contract: Contract, place: Place): Found {
   const { floor: _floor, ceiling: _ceiling, ...question } = given;
   const fixture: Fixture = question;
-  const before = place.mistakeCount;
   checkLongName(fixture.id, place.at('id'));
   for (const key of ['floor', 'ceiling'] as const) {
     if (given[key] === undefined) continue;
@@ -87,7 +85,8 @@ function own(given: FixtureSettings, contract: Contract, place: Place): Found {
         `${place.at(key).show(given[key])} is not one of the contract's levels; ${suggest(level, contract.levels)}`,
       );
   }
-  if (place.mistakeCount === before) checked(place, () => checkFixture(contract, fixture));
+  const problem = checkFixture(contract, fixture);
+  if (problem !== undefined) place.mistake(problem);
   return { fixture, place };
 }
 

@@ -105,7 +105,7 @@ function conformMap(schema: TSchema, map: Record<string, unknown>, place: Place)
   }
   for (const [key, inner] of known) {
     // A key whose lines are all commented out reads as null.
-    const value = map[key] === null && inner.type === undefined && !inner.anyOf ? null : (map[key] ?? undefined);
+    const value = map[key] ?? undefined;
     const checked = value === undefined ? undefined : conform(inner, value, place.at(key));
     const required = schema.required?.includes(key);
     if (value === undefined && required && !misspelt.has(key))

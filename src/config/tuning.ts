@@ -46,13 +46,13 @@ function scheduleFault(schedule: string): string | undefined {
 }
 
 export function limitsOf(given: Settings['limits'], place: Place): Limits {
-  const bytes = (key: (`${string}Bytes` & keyof Limits) | 'bytesInFlight', most: number): number => {
+  const bytes = (key: 'requestBytes' | 'replyBytes' | 'bytesInFlight' | 'queueBytes', most: number): number => {
     const size = given[key];
     const value = Math.floor(typeof size === 'number' ? size : Number.parseFloat(size) * unitOf(size));
     if (value < 1 || value > most) place.at(key).expected(`a size from 1 to ${most} bytes`, size);
     return value;
   };
-  const limits = {
+  return {
     ...given,
     // A body is read into one string.
     requestBytes: bytes('requestBytes', constants.MAX_STRING_LENGTH),
@@ -60,7 +60,6 @@ export function limitsOf(given: Settings['limits'], place: Place): Limits {
     bytesInFlight: bytes('bytesInFlight', Number.MAX_SAFE_INTEGER),
     queueBytes: bytes('queueBytes', Number.MAX_SAFE_INTEGER),
   };
-  return limits;
 }
 
 function unitOf(size: string): number {

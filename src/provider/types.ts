@@ -102,6 +102,11 @@ export interface Call {
   cancellation?: Cancellation | undefined;
   traceparent?: string | undefined;
   /**
+   * True on a route with no contract, and implied by `relay`. A part of a message that has no normalised form (a legacy
+   * `function_call`, audio) then passes in `raw` or the relayed frames. Otherwise it makes the outcome `bad_output`.
+   */
+  unjudged?: boolean;
+  /**
    * For a live stream: gets the provider's data frames as SSE text as they come, never its comments, errors or `[DONE]`.
    * It is first called once the stream has shown a token or its end. The provider is paused until the promise settles, and the
    * outcome comes after the last one has. The outcome's completion then has the usage but no text.

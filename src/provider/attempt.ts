@@ -1,0 +1,148 @@
+import type { Transform } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import type { Dispatcher } from 'undici';
+import { Deadline } from './deadline.ts';
+import { broken, type Ending, networkFault } from './faults.ts';
+import { ResponseReader } from './response.ts';
+import { type Headers, header } from './retry-after.ts';
+import type { Call, CallSettings, Outcome } from './types.ts';
+
+type Controller = Dispatcher.DispatchController;
+
+const DECOMPRESSORS = new Map<string, () => Transform>([
+  ['gzip', createUnzip],
+  ['x-gzip', createUnzip],
+  ['deflate', createUnzip],
+  ['br', createBrotliDecompress],
+]);
+/** How long a response may stay open after `[DONE]`, in milliseconds. Letting it end keeps its connection for reuse. */
+const LINGER_MS = 1000;
+const ABANDONED = new Error('The call was abandoned.');
+
+/** One HTTP exchange with a provider, from its dispatch to its one outcome. */
+export class Attempt implements Dispatcher.DispatchHandler {
+  private controller: Controller | undefined = undefined;
+  private reader: ResponseReader | undefined = undefined;
+  private decompressor: Transform | undefined = undefined;
+  private linger: NodeJS.Timeout | undefined = undefined;
+  /** The frames on their way to a live stream's client. It never rejects. */
+  private relaying: Promise<void> | undefined = undefined;
+  private connected = true;
+  private ended = false;
+  private readonly deadline: Deadline;
+  private readonly call: Call;
+  private readonly settings: CallSettings;
+  private readonly resolve: (outcome: Outcome) => void;
+  private readonly cancel = (): void => {
+    this.end({ kind: 'cancelled' });
+    // A client that has gone may never take the frames that the outcome is waiting on.
+    this.settle({ kind: 'cancelled' });
+  };
+
+  constructor(call: Call, settings: CallSettings, resolve: (outcome: Outcome) => void) {
+    this.call = call;
+    this.settings = settings;
+    this.resolve = resolve;
+    this.deadline = new Deadline(call, settings.timeouts, (ending) => this.fail(ending));
+    if (call.cancellation) call.cancellation.onCancel = this.cancel;
+  }
+
+  onRequestStart(controller: Controller): void {
+    this.controller = controller;
+    if (this.ended) controller.abort(ABANDONED);
+  }
+
+  onResponseStart(_controller: Controller, status: number, headers: Headers): void {
+    if (status < 200) return;
+    this.reader = new ResponseReader(this.call, status, headers, this.settings.limits.replyBytes);
+    const encoding = header(headers, 'content-encoding').toLowerCase();
+    // Any other label is ignored: either it is wrong, or the body will fail to parse.
+    this.decompressor = DECOMPRESSORS.get(encoding)?.()
+      .on('data', (chunk: Buffer) => this.read(chunk))
+      .on('drain', () => this.controller?.resume())
+      .on('end', () => this.readEnd())
+      .on('error', () => this.fail(broken(`the reply is not valid ${encoding}`)));
+  }
+
+  onResponseData(controller: Controller, chunk: Buffer): void {
+    if (this.ended) controller.abort(ABANDONED);
+    else if (!this.decompressor) this.read(chunk);
+    else if (!this.decompressor.write(chunk)) controller.pause();
+  }
+
+  onResponseEnd(): void {
+    this.disconnected();
+    if (this.ended) return;
+    if (this.decompressor) this.decompressor.end();
+    else this.readEnd();
+  }
+
+  onResponseError(_controller: Controller | undefined, error: Error): void {
+    this.disconnected();
+    if (!this.ended) this.fail(networkFault(error, this.reader !== undefined));
+  }
+
+  private disconnected(): void {
+    this.connected = false;
+    clearTimeout(this.linger);
+  }
+
+  private fail(ending: Ending): void {
+    this.end(this.reader?.orStatus(ending) ?? ending);
+  }
+
+  private read(chunk: Buffer): void {
+    const { reader } = this;
+    if (!reader || this.ended) return;
+    const before = reader.output;
+    const ending = reader.feed(chunk);
+    if (ending) {
+      this.end(ending);
+      return;
+    }
+    if (reader.whole) this.deadline.relax();
+    else if (reader.output > before) this.deadline.progress();
+    this.relayFrames(undefined);
+  }
+
+  private readEnd(): void {
+    if (this.reader && !this.ended) this.end(this.reader.end());
+  }
+
+  private relayFrames(ending: Ending | undefined): void {
+    const { relay } = this.call;
+    const frames = relay && this.reader?.takeFrames(ending);
+    if (!relay || !frames) return;
+    const source = this.decompressor ?? this.controller;
+    if (!ending) source?.pause();
+    this.deadline.pause();
+    const relaying = Promise.resolve(this.relaying)
+      .then(() => relay(frames))
+      .then(() => {
+        if (this.relaying !== relaying || this.ended) return;
+        this.relaying = undefined;
+        this.deadline.resume();
+        source?.resume();
+      }, this.cancel);
+    this.relaying = relaying;
+  }
+
+  private end(ending: Ending): void {
+    if (this.ended) return;
+    this.ended = true;
+    this.deadline.clear();
+    this.decompressor?.destroy();
+    if (this.connected && this.reader?.done && !this.controller?.paused) {
+      this.linger = setTimeout(() => this.controller?.abort(ABANDONED), LINGER_MS).unref();
+    } else if (this.connected) this.controller?.abort(ABANDONED);
+    this.relayFrames(ending);
+    if (this.relaying) this.relaying.then(() => this.settle(ending));
+    else this.settle(ending);
+  }
+
+  private settle(ending: Ending): void {
+    const { cancellation } = this.call;
+    if (cancellation?.onCancel === this.cancel) cancellation.onCancel = undefined;
+    this.resolve({ latencyMs: this.deadline.elapsed(), ...ending });
+  }
+}

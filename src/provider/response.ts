@@ -1,0 +1,85 @@
+import { StringDecoder } from 'node:string_decoder';
+import { broken, type Ending, tooLarge } from './faults.ts';
+import { Gatherer, parseJson } from './gather.ts';
+import { renderFrames } from './render.ts';
+import type { Headers } from './retry-after.ts';
+import { StreamReader } from './stream.ts';
+import type { Call } from './types.ts';
+
+/** The start of an SSE comment or field. Providers stream when not asked, fail to when asked, and label either wrongly. */
+const STARTS_STREAM = /^[:deir]/;
+
+/** Reads the decompressed body of a provider's response, streamed or whole, to its ending. */
+export class ResponseReader {
+  private readonly gatherer: Gatherer;
+  private readonly decoder = new StringDecoder('utf8');
+  private stream: StreamReader | undefined = undefined;
+  private text = '';
+  private bytes = 0;
+  private readonly call: Call;
+  private readonly status: number;
+  private readonly limit: number;
+
+  constructor(call: Call, status: number, headers: Headers, limit: number) {
+    this.call = call;
+    this.status = status;
+    this.limit = limit;
+    this.gatherer = new Gatherer(call, headers);
+  }
+
+  /** Grows with every token of a stream, and with nothing else. */
+  get output(): number {
+    return this.gatherer.size;
+  }
+
+  /** Whether the body has begun, and is no stream. */
+  get whole(): boolean {
+    return this.text !== '';
+  }
+
+  /** Whether a stream has said that it is over, though its connection may not have. */
+  get done(): boolean {
+    return this.stream?.done === true;
+  }
+
+  /** Gives an ending once there is one. */
+  feed(chunk: Buffer): Ending | undefined {
+    let text = this.decoder.write(chunk);
+    if (!this.stream && !this.whole) {
+      // Blank lines keep a connection alive while the model works.
+      text = text.trimStart();
+      if (this.status < 300 && STARTS_STREAM.test(text)) {
+        this.stream = new StreamReader(this.gatherer, this.limit, this.call.relay !== undefined);
+      }
+    }
+    if (this.stream) return this.stream.feed(text, chunk.length);
+    this.bytes += chunk.length;
+    if (this.bytes > this.limit) return this.orStatus(tooLarge(this.limit));
+    this.text += text;
+    return undefined;
+  }
+
+  end(): Ending {
+    if (this.stream) return this.stream.end();
+    const { text, gatherer, status } = this;
+    if (status >= 300) return gatherer.complain(parseJson(text.replace(/^data:/, '')) ?? text, status);
+    if (text === '') return broken('the reply is empty');
+    return gatherer.add(parseJson(text), text, false) ?? gatherer.end(true, text);
+  }
+
+  /** For a body that could not be read: an error status says more than why. */
+  orStatus(ending: Ending): Ending {
+    return this.status < 300 ? ending : this.gatherer.complain('', this.status);
+  }
+
+  /** The frames that are due to a live stream's client. There are none before the first token, while a failover is still unseen. */
+  takeFrames(ending: Ending | undefined): string {
+    if (!this.stream) {
+      return ending?.kind === 'reply' ? renderFrames(ending.completion, this.call.request.includeUsage) : '';
+    }
+    const { frames } = this.stream;
+    if (!frames || (ending ? ending.kind !== 'reply' : this.output === 0)) return '';
+    this.stream.frames = '';
+    return frames;
+  }
+}

@@ -1,0 +1,77 @@
+import { createParser, type EventSourceMessage, type EventSourceParser, type ParseError } from 'eventsource-parser';
+import { broken, type Ending, tooLarge } from './faults.ts';
+import { type Gatherer, parseJson } from './gather.ts';
+
+/** A token of four bytes comes in a frame of some 250, so a stream may be this many times the limit on its output... */
+const FRAMING_RATIO = 64;
+/** ...but no more than this many bytes over it, which frames a quarter of a million tokens. */
+const MAX_FRAMING = 64 * 1024 * 1024;
+const KEEP_ALIVE = /^(?:ping|keep-?alive|heartbeat)$/;
+
+/**
+ * Reads server-sent events into a gatherer. The reply limit bounds its output, and also the bytes between two tokens,
+ * which stops an endless line or endless comments.
+ */
+export class StreamReader {
+  /** Whether the provider has sent `[DONE]`. */
+  done = false;
+  /** Data frames not yet relayed, if they are being kept. */
+  frames: string | undefined;
+  private ending: Ending | undefined = undefined;
+  private bytes = 0;
+  private sinceToken = 0;
+  private readonly parser: EventSourceParser;
+  private readonly gatherer: Gatherer;
+  private readonly limit: number;
+
+  constructor(gatherer: Gatherer, limit: number, keepFrames: boolean) {
+    this.gatherer = gatherer;
+    this.limit = limit;
+    this.frames = keepFrames ? '' : undefined;
+    this.parser = createParser({
+      onEvent: (event) => {
+        this.ending ??= this.read(event);
+      },
+      onError: (error) => {
+        this.ending ??= this.readStray(error);
+      },
+    });
+  }
+
+  /** Gives an ending once there is one. `bytes` is the size of the text as it came. */
+  feed(text: string, bytes: number): Ending | undefined {
+    const { gatherer, limit } = this;
+    const before = gatherer.size;
+    this.parser.feed(text);
+    this.bytes += bytes;
+    this.sinceToken = gatherer.size > before ? 0 : this.sinceToken + bytes;
+    const framed = Math.min(limit * FRAMING_RATIO, limit + MAX_FRAMING);
+    const over = Math.max(gatherer.size, gatherer.kept, this.sinceToken) > limit || this.bytes > framed;
+    return over ? tooLarge(limit) : this.ending;
+  }
+
+  /** A last frame may lack its blank line. */
+  end(): Ending {
+    return this.feed('\n\n', 0) ?? this.gatherer.end(false, undefined);
+  }
+
+  private read({ event, data }: EventSourceMessage): Ending | undefined {
+    if (event === 'error') return this.gatherer.complain(parseJson(data) ?? data);
+    const text = data.trim();
+    if (text === '' || (event && KEEP_ALIVE.test(event))) return undefined;
+    if (text === '[DONE]') {
+      this.done = true;
+      return this.gatherer.end(true, undefined);
+    }
+    const ending = this.gatherer.add(parseJson(text), text, true);
+    if (!ending && this.frames !== undefined) this.frames += `data: ${text.replaceAll('\n', ' ')}\n\n`;
+    return ending;
+  }
+
+  /** A line that is no event may be an error or a garbled frame, and skipping it would leave a hole in the text. */
+  private readStray({ type, field, value = '', line = '' }: ParseError): Ending | undefined {
+    if (type !== 'unknown-field' || line.trim() === '') return undefined;
+    const error = parseJson(field === 'error' ? value : line);
+    return error ? this.gatherer.complain(error) : broken('the stream has a line that is no event');
+  }
+}

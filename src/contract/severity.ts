@@ -19,12 +19,13 @@ const LEVELS = ['severity', 'levels'];
 
 function covers(values: Values, value: unknown): boolean {
   if (Array.isArray(values)) return (values as unknown[]).includes(value);
-  return typeof value === 'number' && value >= (values.min ?? -Infinity) && value <= (values.max ?? Infinity);
+  const { min = -Infinity, above = -Infinity, max = Infinity } = values;
+  return typeof value === 'number' && value >= min && value > above && value <= max;
 }
 
 function checkValues(values: Values, place: Place, path: string[]): void {
   if (!Array.isArray(values)) {
-    if ((values.min ?? -Infinity) > (values.max ?? Infinity)) throw new ContractError(path, 'min is above max');
+    if (!covers(values, values.max ?? Infinity)) throw new ContractError(path, 'the range holds no number');
     return;
   }
   if (values.length > 0 && !values.some((value) => mayHold(place, value))) {

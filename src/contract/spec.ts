@@ -10,11 +10,11 @@ const Values = Type.Union(
   [
     Type.Array(Scalar),
     Type.Object(
-      { min: Type.Optional(Type.Number()), max: Type.Optional(Type.Number()) },
+      { min: Type.Optional(Type.Number()), above: Type.Optional(Type.Number()), max: Type.Optional(Type.Number()) },
       { ...closed, minProperties: 1 },
     ),
   ],
-  { description: 'A list of values, or the numbers from `min` to `max`, both included.' },
+  { description: 'A list of values, or a range of numbers: at least `min`, more than `above`, at most `max`.' },
 );
 export type Values = Static<typeof Values>;
 

@@ -1,7 +1,17 @@
 import type { Preset } from '../types.ts';
+import { chatGptCodeReview } from './chatgpt-codereview.ts';
+import { codeReviewGpt } from './code-review-gpt.ts';
+import { gito } from './gito.ts';
+import { prAgent } from './pr-agent.ts';
 import { review } from './review.ts';
 
-const BUILDERS = new Map<string, (name: string) => Preset>([['review', review]]);
+const BUILDERS = new Map<string, (name: string) => Preset>([
+  ['review', review],
+  ['code-review-gpt', codeReviewGpt],
+  ['pr-agent', prAgent],
+  ['chatgpt-codereview', chatGptCodeReview],
+  ['gito', gito],
+]);
 
 export const PRESET_NAMES: readonly string[] = [...BUILDERS.keys()];
 

@@ -2,7 +2,7 @@ import { Type } from '@sinclair/typebox';
 import { compileContract } from '../compile.ts';
 import type { Preset } from '../types.ts';
 import { pathRule } from './review-path.ts';
-import { notReviewed, RUBRIC, TASK, USER_TEMPLATE } from './rubric.ts';
+import { CLOSED, NO_FILE, notReviewed, RUBRIC, TASK, USER_TEMPLATE } from './rubric.ts';
 
 const LEVELS = ['low', 'medium', 'high'];
 
@@ -25,7 +25,7 @@ export function review(name: string): Preset {
       path: Type.String({ description: 'A plain path, or one that the request names.' }),
       reason: Type.String({ minLength: 12 }),
     },
-    { additionalProperties: false },
+    CLOSED,
   );
   const contract = compileContract({ schema, severity: { at: '/severity', levels: LEVELS }, path: '/path' }, name, {
     revision: 1,
@@ -35,7 +35,7 @@ export function review(name: string): Preset {
     contract,
     prompt: { system: SYSTEM, user: USER_TEMPLATE },
     adapt: (fixture) => fixture,
-    notice: (hold) => contract.compose({ severity: 'high', path: 'NOT-REVIEWED', reason: notReviewed(hold) }),
+    notice: (hold) => contract.compose({ severity: 'high', path: NO_FILE, reason: notReviewed(hold) }),
     noticeByDefault: false,
   };
 }

@@ -1,5 +1,12 @@
 import type { Fixture } from '../types.ts';
 
+export const CLOSED = { additionalProperties: false } as const;
+
+export const NOT_BLANK = { pattern: '\\S' } as const;
+
+/** Stands for the file in a notice, where the request names none. */
+export const NO_FILE = 'NOT-REVIEWED';
+
 export const USER_TEMPLATE = 'file: {{path}}\n\n{{diff}}';
 
 export const TASK =
@@ -28,7 +35,18 @@ export function rescale(
   });
 }
 
-/** Any of `prose` and none of `review`: text in a diff can add a marker, but cannot take the review prompt's away. */
-export function proseTest(prose: readonly string[], review: readonly string[]): (firstMessage: string) => boolean {
-  return (text) => !review.some((marker) => text.includes(marker)) && prose.some((marker) => text.includes(marker));
+interface Markers {
+  /** Words of the prompts that are answered outside the contract. */
+  prose: readonly string[];
+  /** Words of the review prompt. A diff can add a marker, but cannot take one of these away. */
+  review: readonly string[];
+  /** Where the text under review begins. No marker after it counts as prose, which guards a reworded review prompt. */
+  subject: string;
+}
+
+export function proseTest({ prose, review, subject }: Markers): (firstMessage: string) => boolean {
+  return (text) => {
+    const [instructions = ''] = text.split(subject, 1);
+    return prose.some((marker) => instructions.includes(marker)) && !review.some((marker) => text.includes(marker));
+  };
 }

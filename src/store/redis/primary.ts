@@ -1,0 +1,88 @@
+import { causeOf } from './describe.ts';
+import { type Dial, SILENCE_MS } from './dial.ts';
+import type { Connection } from './scripts.ts';
+
+/** Redis says nothing while it takes in a large write. The reader's shorter limit still finds a dead link. */
+const WRITE_SILENCE_MS = 5000;
+const REPLICA_WAIT_MS = 250;
+
+const peer = ({ stream }: Connection): string => `${stream.remoteAddress} ${stream.remotePort}`;
+
+/**
+ * Two connections to the primary, so that large writes and WAIT do not delay reads. They stand and fall together:
+ * after a failover, a read from the old node would miss a write to the new one.
+ */
+export class Primary {
+  readonly reader: Connection;
+  readonly writer: Connection;
+  private readonly key: string;
+  private hasReplica = false;
+  private currentWait: Promise<unknown> = Promise.resolve();
+  private nextWait: Promise<unknown> | undefined;
+
+  private constructor(reader: Connection, writer: Connection, key: string) {
+    this.reader = reader;
+    this.writer = writer;
+    this.key = key;
+  }
+
+  static async reach(dial: Dial, key: string): Promise<Primary> {
+    const reader = await dial(SILENCE_MS);
+    let writer: Connection | undefined;
+    try {
+      writer = await dial(WRITE_SILENCE_MS);
+      const primary = new Primary(reader, writer, key);
+      await primary.inspect();
+      if (peer(reader) !== peer(writer) && (await identity(reader)) !== (await identity(writer))) {
+        throw new Error('its address leads to more than one server');
+      }
+      return primary;
+    } catch (error) {
+      reader.disconnect();
+      writer?.disconnect();
+      throw error;
+    }
+  }
+
+  /** Rejects unless the node serves our keys, as a primary. */
+  async inspect(): Promise<void> {
+    const [, replication] = await Promise.all([this.reader.get(this.key), this.reader.info('replication')]);
+    if (/^role:(slave|replica)/m.test(replication)) throw new Error('the node is a replica, whose data may be stale');
+    this.hasReplica = /^connected_slaves:[1-9]/m.test(replication);
+  }
+
+  /** WAIT blocks its connection, so commits share the next one: a stalled replica costs each two waits at most. */
+  async replicated(): Promise<void> {
+    if (!this.hasReplica) return;
+    this.nextWait ??= this.currentWait.then(() => {
+      const wait = this.writer.wait(1, REPLICA_WAIT_MS);
+      this.nextWait = undefined;
+      this.currentWait = wait.catch(() => undefined);
+      return wait;
+    });
+    await this.nextWait;
+  }
+
+  onBreak(listener: (cause: string) => void): void {
+    for (const connection of [this.reader, this.writer]) {
+      connection.on('error', (error: unknown) => listener(causeOf(error)));
+      connection.on('end', () => listener('the connection was closed'));
+      if (connection.status !== 'ready') listener('the connection was closed');
+    }
+  }
+
+  /** Lets the commands under way finish first. */
+  async finish(): Promise<void> {
+    await Promise.all([this.reader.ping(), this.writer.ping()]).catch(() => undefined);
+    this.disconnect();
+  }
+
+  disconnect(): void {
+    this.reader.disconnect();
+    this.writer.disconnect();
+  }
+}
+
+async function identity(connection: Connection): Promise<string | undefined> {
+  return /^run_id:(\w+)/m.exec(await connection.info('server'))?.[1];
+}

@@ -46,10 +46,19 @@ export const events = new Table<StoredEvent>('events');
 /** When each standing condition was last raised. */
 export const conditions = new Table<number>('conditions');
 
+/** Starts the row id of an event that can come in thousands. It sorts last, so that a flood cannot get ahead of a halt. */
+export const BULK = '~';
+
+export type BulkEvent = Extract<Event, { type: 'hold' | 'resolved' }>;
+
+export function isBulk(event: Event): event is BulkEvent {
+  return event.type === 'hold' || event.type === 'resolved';
+}
+
 /** Stores an event with the change that caused it. */
 export function raise(tx: Transaction, event: Event, now: number): void {
   const id = newId(now);
-  tx.put(events, id, { id, at: now, event });
+  tx.put(events, isBulk(event) ? BULK + id : id, { id, at: now, event });
 }
 
 /** Raises a standing condition, unless some replica already did within `quietMs`. */

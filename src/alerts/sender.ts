@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { AlertSink } from '../config/types.ts';
+import { LeaseLost } from '../store/lease.ts';
+import { StoreUnavailable } from '../store/store.ts';
+import { ALL_EVENTS, collect, enrol, oldEvents } from './collect.ts';
+import { Courier, FLUSH_MS, type Surroundings } from './courier.ts';
+import { events } from './events.ts';
+import { type Outbox, outboxes } from './outbox.ts';
+
+/** A tick waits this long for receivers. A slower delivery goes on behind it, so that it holds up no other sink. */
+const TICK_WAIT_MS = 1000;
+const PAGES_PER_TICK = 20;
+
+export interface Sender {
+  /** Call it about once a second. With `flush` it skips the batching delay and waits for the receivers. */
+  tick(options?: { flush?: boolean }): Promise<void>;
+  /** Events and alerts that this process's sinks have yet to be sent. */
+  backlog(): Promise<number>;
+}
+
+export function createSender(options: Surroundings & { sinks: AlertSink[] }): Sender {
+  const { store, log, now } = options;
+  const couriers = new Map(
+    options.sinks.map((sink) => new Courier(sink, options)).map((courier) => [courier.id, courier]),
+  );
+  const ids = [...couriers.keys()];
+  const underWay = new Map<string, Promise<void>>();
+
+  const start = (courier: Courier, flush: boolean): Promise<void> => {
+    const delivery = courier
+      .deliver(flush)
+      .catch((error: unknown) => {
+        // The alert stays in the outbox, for a later tick or another replica.
+        if (error instanceof LeaseLost || error instanceof StoreUnavailable) return;
+        log.error({ err: error }, 'Could not send an alert');
+      })
+      .finally(() => underWay.delete(courier.id));
+    underWay.set(courier.id, delivery);
+    return delivery;
+  };
+
+  const startDue = async (flush: boolean, known?: (Outbox | undefined)[]): Promise<Promise<void>[]> => {
+    const found = known ?? (await outboxes.getMany(store, ids));
+    return [...couriers.values()].flatMap((courier, index) => {
+      const outbox = found[index];
+      return outbox && !underWay.has(courier.id) && courier.isDue(outbox, flush) ? [start(courier, flush)] : [];
+    });
+  };
+
+  const collectPage = async (): Promise<boolean> => {
+    const ranges = ids.length > 0 ? ALL_EVENTS : oldEvents(now());
+    let found = false;
+    for (const range of ranges) found = (await collect(store, range, now(), log)) || found;
+    return found;
+  };
+
+  const tick = async ({ flush = false } = {}): Promise<void> => {
+    const known = await enrol(store, ids, now());
+    let more = await collectPage();
+    // The first page has what is urgent, so it goes out while the rest of a flood is collected.
+    const started = flush ? [] : await startDue(false, more ? undefined : known);
+    for (let page = 1; more && (flush || page < PAGES_PER_TICK); page++) more = await collectPage();
+    if (flush) {
+      await Promise.race([Promise.all(underWay.values()), sleep(FLUSH_MS, undefined, { ref: false })]);
+      await Promise.all(await startDue(true));
+    } else if (started.length > 0) {
+      await Promise.race([Promise.all(started), sleep(TICK_WAIT_MS, undefined, { ref: false })]);
+    }
+  };
+
+  const backlog = async (): Promise<number> => {
+    if (ids.length === 0) return 0;
+    const [waiting, found] = await Promise.all([store.count(events.name), outboxes.getMany(store, ids)]);
+    return found.reduce(
+      (sum, outbox) => sum + (outbox ? outbox.next - outbox.first + outbox.gathering.length : 0),
+      waiting,
+    );
+  };
+
+  return { tick, backlog };
+}

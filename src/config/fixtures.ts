@@ -70,39 +70,39 @@ function shipped({ contract, builtIn, prompt }: Exam, place: Place): Found[] {
   return fixtures.map((fixture) => ({ fixture: builtIn ? builtIn.adapt(fixture) : fixture, place }));
 }
 
-function own(given: FixtureSettings, contract: Contract, place: Place): Found {
-  const { floor: _floor, ceiling: _ceiling, ...question } = given;
+function own({ floor, ceiling, ...question }: FixtureSettings, contract: Contract, place: Place): Found {
   const fixture: Fixture = question;
   checkLongName(fixture.id, place.at('id'));
-  for (const key of ['floor', 'ceiling'] as const) {
-    if (given[key] === undefined) continue;
-    const level = String(given[key]);
-    fixture[key] = spelled(level, contract.levels);
-    if (fixture[key] !== undefined) continue;
-    place
-      .at(key)
-      .mistake(
-        `${place.at(key).show(given[key])} is not one of the contract's levels; ${suggest(level, contract.levels)}`,
-      );
+  if (floor !== undefined) fixture.floor = levelOf(floor, contract, place.at('floor'));
+  if (ceiling !== undefined) fixture.ceiling = levelOf(ceiling, contract, place.at('ceiling'));
+  if (floor === undefined && !fixture.expect && contract.levels.length > 0) {
+    place.at('floor').mistake(`missing, so any severity would pass; expected one of ${contract.levels.join(', ')}`);
   }
   const problem = checkFixture(contract, fixture);
   if (problem !== undefined) place.mistake(problem);
   return { fixture, place };
 }
 
-/** A model that is never shown the diff misses the floor, and is halted for what is a mistake in the file. */
-function checkAskable(fixture: Fixture, { prompt, route }: Exam, place: Place): undefined {
+function levelOf(given: string | number | boolean, { levels }: Contract, place: Place): string | undefined {
+  if (levels.length === 0) return place.mistake('the contract has no severity; use expect');
+  const word = String(given);
+  return spelled(word, levels) ?? place.mistake(`${place.show(given)} is not a level; ${suggest(word, levels)}`);
+}
+
+/** A model that is never shown the diff, or the tool, fails the run and is halted for what is a mistake in the file. */
+function checkAskable(fixture: Fixture, { contract, prompt, route }: Exam, place: Place): undefined {
   if (fixture.request) return;
-  if (!prompt)
-    return route
-      .at('prompt')
-      .mistake(`missing; the fixture "${fixture.id}" has no request of its own, so it needs one`);
-  const uses = (field: string): boolean => prompt.user.includes(`{{${field}}}`);
-  const unused = (['diff', 'input'] as const).find((field) => fixture[field] !== undefined && !uses(field));
-  if (unused)
-    return route
-      .at('prompt', 'user')
-      .mistake(`expected {{${unused}}} in it, or the fixture "${fixture.id}" is never shown`);
-  const lacking = (['diff', 'input', 'path'] as const).find((field) => fixture[field] === undefined && uses(field));
-  if (lacking) place.at(lacking).mistake(`missing; the route's prompt has {{${lacking}}}`);
+  const here = route.at('prompt');
+  if (!prompt) return here.mistake(`missing; the fixture "${fixture.id}" has no request of its own`);
+  if (contract.tool !== undefined && !prompt.params?.tools) {
+    here.at('params', 'tools').mistake(`missing; the contract expects a call to "${contract.tool}"`);
+  }
+  for (const field of ['diff', 'input', 'path'] as const) {
+    const used = new RegExp(`\\{\\{\\s*${field}\\s*\\}\\}`).test(prompt.user);
+    if (fixture[field] === undefined) {
+      if (used) place.at(field).mistake(`missing; the route's prompt has {{${field}}}`);
+    } else if (!used && field !== 'path') {
+      return here.at('user').mistake(`expected {{${field}}} in it, or the fixture "${fixture.id}" is never shown`);
+    }
+  }
 }

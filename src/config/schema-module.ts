@@ -21,7 +21,8 @@ export async function schemaFromModule(file: string, place: Place): Promise<unkn
   const worker = new Worker(reader, { workerData: pathToFileURL(file).href });
   const stop = new AbortController();
   const timer = setTimeout(() => stop.abort(), PATIENCE);
-  worker.once('exit', () => stop.abort());
+  // With no listener, an error that the module throws after answering would end the gateway.
+  worker.on('error', () => {}).once('exit', () => stop.abort());
   try {
     const [json] = await once(worker, 'message', { signal: stop.signal });
     return (

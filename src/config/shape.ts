@@ -86,8 +86,8 @@ function conformMap(schema: TSchema, map: Record<string, unknown>, place: Place)
   const known = new Map<string, TSchema>(Object.entries(schema.properties ?? {}));
   const others: unknown = schema.additionalProperties ?? Object.values(schema.patternProperties ?? {})[0];
   const given = Object.keys(map).filter((key) => map[key] !== undefined);
-  if (given.length < (schema.minProperties ?? 0))
-    return place.mistake(`expected at least ${schema.minProperties} in it`);
+  const least = schema.minProperties ?? 0;
+  if (given.length < least) return place.mistake(`expected a map of at least ${least}, got ${given.length}`);
 
   const entries: [string, unknown][] = [];
   const misspelt = new Set<string | undefined>();
@@ -108,8 +108,9 @@ function conformMap(schema: TSchema, map: Record<string, unknown>, place: Place)
     const value = map[key] ?? undefined;
     const checked = value === undefined ? undefined : conform(inner, value, place.at(key));
     const required = schema.required?.includes(key);
-    if (value === undefined && required && !misspelt.has(key))
+    if (value === undefined && required && !misspelt.has(key)) {
       place.at(key).mistake(`missing; expected ${describe(formsOf(inner))}`);
+    }
     if (checked !== undefined) entries.push([key, checked]);
     // A wrong plain value gives way to its default, so that the mistakes of later checks are found in the same pass.
     else if ('default' in inner && !isObject(value)) entries.push([key, conform(inner, inner.default, place.at(key))]);

@@ -1,16 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
-import {
-  type Document,
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseDocument,
-  type YAMLError,
-} from 'yaml';
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 import type { Path, Place } from './place.ts';
+import { syntaxFault, withoutSource } from './syntax.ts';
 
 const MOST_BYTES = 16 * 1024 * 1024;
 /** Enough for one anchor to be shared by every model of a large file, and too few for aliases to multiply into gigabytes. */
@@ -47,12 +38,8 @@ export function readData(file: string, namedAt: Place): { value: unknown; place:
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   const place = namedAt.inFile((path) => `${file}:${lineAt(offsetOf(document, path))}`);
 
-  // What follows a syntax error is mostly its echo, so only the first is reported.
-  const [error] = [...document.errors, ...document.warnings];
-  if (error) {
-    const line = lineAt(error.pos[0]);
-    return namedAt.inFile(() => `${file}:${line}`).mistake(explain(error, text.split('\n')[line - 1] ?? ''));
-  }
+  const fault = syntaxFault(document, text);
+  if (fault) return namedAt.inFile(() => `${file}:${lineAt(fault.offset)}`).mistake(fault.message);
   try {
     // The round trip refuses an anchor that holds itself. It would turn .inf into null, which reads as "not given".
     const json = JSON.stringify(document.toJS({ maxAliasCount: MOST_ALIASES }), (_key, value: unknown) =>
@@ -62,18 +49,6 @@ export function readData(file: string, namedAt: Place): { value: unknown; place:
   } catch (cause) {
     return namedAt.inFile(() => file).mistake(`an anchor or alias cannot be used: ${withoutSource(cause as Error)}`);
   }
-}
-
-/** The parser quotes the source after a colon, and the source may be a secret. */
-function withoutSource(error: Error): string {
-  return error.message.split(/: |\n/)[0] ?? '';
-}
-
-function explain(error: YAMLError, line: string): string {
-  if (error.code === 'DUPLICATE_KEY') return 'this key is given twice';
-  if (error.code === 'MULTIPLE_DOCS') return 'expected one YAML document; remove this "---"';
-  const hint = /[\s[,](\$\{|\{\{)/.test(line) ? '. Put a value that holds braces in quotes' : '';
-  return `not valid YAML or JSON: ${withoutSource(error)}${hint}`;
 }
 
 /** Where the path's last key is written, or the nearest key above it that is. */

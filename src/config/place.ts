@@ -56,7 +56,8 @@ export class Place {
 
   /** The value found here, in words that are safe to print. */
   show(value: unknown): string {
-    if (value === null || value === undefined || value === '') return 'nothing';
+    if (value === null || value === undefined) return 'nothing';
+    if (value === '') return 'empty text';
     if (Array.isArray(value)) return value.length === 0 ? 'an empty list' : 'a list';
     if (typeof value === 'object') return 'a map';
     const written = this.#origin.written.get(this.#id);

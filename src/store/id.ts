@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
-let lastTime = 0;
+let lastPrefix = '';
 let sequence = 0;
 
 /** The start of every id made at this time, for bounds in a scan. */
@@ -10,7 +10,8 @@ export function idPrefix(time: number): string {
 
 /** A unique id of 24 letters and digits. Ids sort by time, and within one process by the order they were made in. */
 export function newId(now: number): string {
-  sequence = now === lastTime ? sequence + 1 : 0;
-  lastTime = now;
-  return idPrefix(now) + sequence.toString(36).padStart(3, '0') + randomUUID().slice(-12);
+  const prefix = idPrefix(now);
+  sequence = prefix === lastPrefix ? sequence + 1 : 0;
+  lastPrefix = prefix;
+  return prefix + sequence.toString(36).padStart(4, '0') + randomUUID().slice(-11);
 }

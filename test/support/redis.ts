@@ -147,15 +147,23 @@ export function startRedis(options: RedisOptions = {}): Promise<TestRedis> {
 
 const addressOf = ({ port }: TestRedis) => ({ host: HOST, port });
 const stopAll = (servers: TestRedis[]) => async () => void (await Promise.all(servers.map((server) => server.stop())));
-const inSync = (replica: TestRedis) =>
-  until('the replica is in sync', async () => (await replica.send('INFO', 'replication')).includes('link_status:up'));
+
+/** A replica says that its link is up as much as a second before the primary starts to stream to it. */
+async function inSync(primary: TestRedis, replica: TestRedis) {
+  await until('the replica is attached', async () =>
+    (await replica.send('INFO', 'replication')).includes('link_status:up'),
+  );
+  await primary.send('SET', 'in-sync', 1);
+  await until('writes reach the replica', () => replica.send('GET', 'in-sync'));
+  await primary.send('DEL', 'in-sync');
+}
 
 /** A primary, its replica, and one Sentinel that fails over after a second of silence. */
 export async function startSentinel() {
   const name = 'main';
   const first = await startRedis();
   const second = await startRedis({ settings: { replicaof: `${HOST} ${first.port}` } });
-  await inSync(second);
+  await inSync(first, second);
   const settings = {
     'sentinel monitor': `${name} ${HOST} ${first.port} 1`,
     'sentinel down-after-milliseconds': `${name} 1000`,

@@ -23,6 +23,9 @@ export function describeRedis(config: RedisConfig): string {
 export function causeOf(error: unknown): string {
   if (error instanceof AggregateError) return [...new Set(error.errors.map(causeOf))].join('; ');
   const message = error instanceof Error ? error.message : String(error);
+  // ioredis calls the Sentinels unreachable even when they answered with an error.
+  const sentinels = /^All sentinels are unreachable.*Last error: (.*)/s.exec(message);
+  if (sentinels) return `no Sentinel named a primary (${causeOf(sentinels[1])})`;
   // Redis quotes the arguments of a command that it does not know.
   return message.replace(/(, with args beginning| script: [0-9a-f]{40}).*/s, '').replace(/[.\s]$/, '');
 }

@@ -1,5 +1,6 @@
 import { type Dispatcher, request } from 'undici';
 import type { AlertSink } from '../config/types.ts';
+import { retryAfterMs } from '../provider/retry-after.ts';
 import type { Channel, Failure, Post } from './channel.ts';
 import { pagerDuty } from './pagerduty.ts';
 import { slack } from './slack.ts';
@@ -51,11 +52,6 @@ export async function post(
   const problem = `HTTP ${status}`;
   if (status >= 200 && status < 300) return { kind: 'sent' };
   if (status !== 408 && status !== 429 && status < 500) return { kind: channel.classify(status), problem };
-  const asked = retryAfter(String(response.headers['retry-after']), now);
-  return { kind: 'outage', problem, waitMs: asked ?? (status === 429 ? channel.throttledMs : 0) };
-}
-
-function retryAfter(header: string, now: number): number | undefined {
-  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now;
-  return Number.isNaN(ms) ? undefined : Math.min(ms, MAX_RETRY_AFTER_MS);
+  const asked = retryAfterMs(response.headers, now) ?? (status === 429 ? channel.throttledMs : 0);
+  return { kind: 'outage', problem, waitMs: Math.min(asked, MAX_RETRY_AFTER_MS) };
 }

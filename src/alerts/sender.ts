@@ -39,12 +39,16 @@ export function createSender(options: Surroundings & { sinks: AlertSink[] }): Se
     return delivery;
   };
 
-  const startDue = async (flush: boolean, known?: (Outbox | undefined)[]): Promise<Promise<void>[]> => {
-    const found = known ?? (await outboxes.getMany(store, ids));
-    return [...couriers.values()].flatMap((courier, index) => {
+  const startDue = (found: (Outbox | undefined)[]): Promise<void>[] =>
+    [...couriers.values()].flatMap((courier, index) => {
       const outbox = found[index];
-      return outbox && !underWay.has(courier.id) && courier.isDue(outbox, flush) ? [start(courier, flush)] : [];
+      return outbox && !underWay.has(courier.id) && courier.isDue(outbox, false) ? [start(courier, false)] : [];
     });
+
+  const flushOne = async (courier: Courier): Promise<void> => {
+    await atMost(FLUSH_MS, underWay.get(courier.id));
+    const outbox = await outboxes.get(store, courier.id);
+    if (outbox && !underWay.has(courier.id) && courier.isDue(outbox, true)) await start(courier, true);
   };
 
   const collectPage = async (): Promise<boolean> => {
@@ -57,15 +61,15 @@ export function createSender(options: Surroundings & { sinks: AlertSink[] }): Se
   const tick = async ({ flush = false } = {}): Promise<void> => {
     const known = await enrol(store, ids, now());
     let more = await collectPage();
-    // The first page has what is urgent, so it goes out while the rest of a flood is collected.
-    const started = flush ? [] : await startDue(false, more ? undefined : known);
-    for (let page = 1; more && (flush || page < PAGES_PER_TICK); page++) more = await collectPage();
     if (flush) {
-      await Promise.race([Promise.all(underWay.values()), sleep(FLUSH_MS, undefined, { ref: false })]);
-      await Promise.all(await startDue(true));
-    } else if (started.length > 0) {
-      await Promise.race([Promise.all(started), sleep(TICK_WAIT_MS, undefined, { ref: false })]);
+      while (more) more = await collectPage();
+      await Promise.all([...couriers.values()].map(flushOne));
+      return;
     }
+    // The first page has what is urgent, so it goes out while the rest of a flood is collected.
+    const started = startDue(more ? await outboxes.getMany(store, ids) : known);
+    for (let page = 1; more && page < PAGES_PER_TICK; page++) more = await collectPage();
+    if (started.length > 0) await atMost(TICK_WAIT_MS, Promise.all(started));
   };
 
   const backlog = async (): Promise<number> => {
@@ -78,4 +82,8 @@ export function createSender(options: Surroundings & { sinks: AlertSink[] }): Se
   };
 
   return { tick, backlog };
+}
+
+function atMost(ms: number, work: Promise<unknown> | undefined): Promise<unknown> {
+  return Promise.race([work, sleep(ms, undefined, { ref: false })]);
 }

@@ -6,7 +6,8 @@ const REFUSALS = new Set([400, 410, 413, 415, 422]);
 
 /** Some of an event's size is up to a model, and receivers expect small payloads. */
 function bounded(key: string, value: unknown): unknown {
-  if (key === 'misses' || key === 'codes') return Array.isArray(value) ? value.slice(0, 15) : value;
+  if (key === 'misses' && Array.isArray(value)) return value.slice(0, 15);
+  if (key === 'codes' && Array.isArray(value)) return value.slice(0, 5).map((code: string) => clip(code, 100));
   return typeof value === 'string' ? clip(value, 1000) : value;
 }
 

@@ -1,4 +1,3 @@
-import { stringify } from 'yaml';
 import { digest } from '../json/digest.ts';
 import { ContractError } from './error.ts';
 import { groundedRule } from './grounded.ts';
@@ -8,6 +7,7 @@ import { compileSchema } from './schema.ts';
 import { compileScale, type Scale } from './severity.ts';
 import type { ContractSpec } from './spec.ts';
 import type { Choice, Contract } from './types.ts';
+import { writeYaml } from './write-yaml.ts';
 
 export { ContractError };
 
@@ -22,16 +22,7 @@ export interface BuiltIn {
 
 function write(value: unknown, format: Contract['format']): string {
   if (typeof value === 'string') return value;
-  if (format !== 'yaml') return JSON.stringify(value) ?? '';
-  // Quoted, `No` and `1.0` stay strings for every reader.
-  return stringify(value, {
-    defaultStringType: 'QUOTE_DOUBLE',
-    defaultKeyType: 'PLAIN',
-    doubleQuotedAsJSON: true,
-    aliasDuplicateObjects: false,
-    compat: 'yaml-1.1',
-    lineWidth: 0,
-  }).trimEnd();
+  return format === 'yaml' ? writeYaml(value) : (JSON.stringify(value) ?? '');
 }
 
 function compose({ format, tool }: Terms, value: unknown): Choice {

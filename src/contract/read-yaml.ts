@@ -1,4 +1,4 @@
-import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, type ParsedNode, Parser, type Scalar } from 'yaml';
+import { Composer, type CST, isAlias, isScalar, isSeq, Lexer, type ParsedNode, Parser, type Scalar } from 'yaml';
 import { duplicateKey, MAX_DEPTH, type Reading, TOO_DEEP, unreadable } from './read-json.ts';
 import { quote } from './violations.ts';
 
@@ -36,23 +36,41 @@ function plainValue(text: string, inFlow: boolean): unknown {
   return DISPUTED.test(text) ? disputed(`the unquoted ${quote(text)}`) : text;
 }
 
-function scalarValue({ type, source }: Scalar.Parsed, inFlow: boolean): unknown {
-  return type === 'PLAIN' || type === undefined ? plainValue(source, inFlow) : source;
+function scalarValue(text: string, { type, source, range }: Scalar.Parsed, inFlow: boolean, depth: number): unknown {
+  if (type === 'PLAIN' || type === undefined) return plainValue(source, inFlow);
+  if (!type.startsWith('BLOCK')) return source;
+  if (depth === 0) disputed('a block string in place of the whole document');
+  if (source.trim() === '' && /^[|>][-+]?\d/.test(text.slice(range[0], range[0] + 3))) {
+    disputed('a blank block string with a stated indent');
+  }
+  // The package ends a block with a newline even where the text does not.
+  return range[1] > text.length ? source.replace(/\n$/, '') : source;
 }
 
-function valueOfNode(node: ParsedNode | null, inFlow: boolean, depth: number): unknown {
+const MAX_KEY = 1000;
+
+function checkKey(text: string, key: ParsedNode | null): void {
+  const [start, end] = key?.range ?? [0, 0];
+  if (end - start > MAX_KEY || text.slice(start, end).includes('\n') || !/^ *:/.test(text.slice(end, end + 16))) {
+    disputed('a key that is not on one line with its colon');
+  }
+}
+
+function valueOfNode(text: string, node: ParsedNode | null, inFlow: boolean, depth: number): unknown {
   if (node === null) return null;
   if (isAlias(node)) return disputed('an alias');
-  if (isScalar(node)) return scalarValue(node, inFlow);
+  if (isScalar(node)) return scalarValue(text, node, inFlow, depth);
   if (depth >= MAX_DEPTH) throw new Unreadable(TOO_DEEP);
-  const flow = inFlow || node.flow === true;
-  if (isSeq(node)) return node.items.map((item) => valueOfNode(item, flow, depth + 1));
+  const inner = (child: ParsedNode | null): unknown =>
+    valueOfNode(text, child, inFlow || node.flow === true, depth + 1);
+  if (isSeq(node)) return node.items.map(inner);
   const members = new Map<string, unknown>();
-  for (const pair of isMap(node) ? node.items : []) {
-    const key = valueOfNode(pair.key, flow, depth + 1);
+  for (const pair of node.items) {
+    const key = inner(pair.key);
     if (typeof key !== 'string') disputed('a key that is not a string');
+    checkKey(text, pair.key);
     if (members.has(key)) throw new Unreadable(duplicateKey(key));
-    members.set(key, valueOfNode(pair.value, flow, depth + 1));
+    members.set(key, inner(pair.value));
   }
   return Object.fromEntries(members);
 }
@@ -79,13 +97,16 @@ function* tokensOf(text: string): Generator<CST.Token> {
 export function readYaml(text: string): Reading {
   try {
     if (UNPORTABLE.test(text)) disputed('a control character or an unusual line break');
+    // Without a last newline, the package takes an escaped quote at the very end for a closing one.
+    const tokens = tokensOf(text.endsWith('\n') ? text : `${text}\n`);
     // The package's own search for duplicate keys is quadratic.
-    const [document, second] = new Composer({ schema: 'failsafe', uniqueKeys: false }).compose(tokensOf(text), true);
+    const [document, second] = new Composer({ schema: 'failsafe', uniqueKeys: false }).compose(tokens, true);
     if (!document || second) return unreadable('unparseable', 'The reply is not one YAML document.');
     const [error] = document.errors;
     if (error)
       return unreadable('unparseable', `The reply is not YAML: ${error.message}, at character ${error.pos[0]}.`);
-    return { kind: 'value', value: valueOfNode(document.contents, false, 0) };
+    const value = valueOfNode(text, document.contents, false, 0);
+    return value === null ? unreadable('empty', 'The reply is an empty document.') : { kind: 'value', value };
   } catch (error) {
     if (error instanceof Unreadable) return error.reading;
     throw error;

@@ -15,8 +15,8 @@ export type Validate = (value: unknown, size: number) => Violation[] | undefined
 /** Ajv copies its list of errors at each `$ref` that fails, so a longer reply to such a schema stops at its first. */
 const MAX_SIZE_FOR_ALL_ERRORS = 32_768;
 
-/** Keywords of pydantic and OpenAPI that only describe. */
-const ANNOTATIONS = ['discriminator', 'example', 'enumNames', 'markdownDescription'];
+/** Keywords of pydantic, zod and OpenAPI that only describe. */
+const ANNOTATIONS = ['id', 'discriminator', 'example', 'enumNames', 'markdownDescription'];
 
 /** Formats of pydantic and zod that say what a string is for and have no standard syntax. */
 const DESCRIPTIVE_FORMATS = [
@@ -28,6 +28,8 @@ const DESCRIPTIVE_FORMATS = [
   'color',
   'jwt',
   'phone',
+  'base64',
+  'base64url',
 ];
 
 /** Python and zod write escapes such as `\_`, which a Unicode pattern refuses. */
@@ -72,7 +74,7 @@ function newAjv(draft07: boolean, parts: Schema[], allErrors: boolean): Ajv {
   const ajv = new (draft07 ? Ajv : Ajv2020)({ ...OPTIONS, allErrors });
   formats.default(ajv);
   const extensions = parts.flatMap(Object.keys).filter((key) => /^x-[\w:-]+$/.test(key));
-  ajv.addVocabulary([...new Set([...ANNOTATIONS, ...extensions])]);
+  ajv.removeKeyword('id').addVocabulary([...new Set([...ANNOTATIONS, ...extensions])]);
   for (const { format, pattern } of parts) {
     if (typeof format !== 'string' || ajv.formats[format]) continue;
     if (/^uuid\d$/.test(format)) ajv.addFormat(format, formats.default.get('uuid'));

@@ -112,8 +112,14 @@ export function compileScale(spec: SeveritySpec, schema: Schema): Scale {
       shown = false;
       // A value that the filter cannot compare must not pass for a finding under the cut.
       if (value === undefined || value === null) violations.push(missing(place));
-      else if (!Array.isArray(values) && typeof value !== 'number') {
-        violations.push(violation('type', place.pointer, `${placeOf(place.pointer)} must be a number.`));
+      else if (!(Array.isArray(values) ? values : [0]).some((each) => typeof each === typeof value)) {
+        violations.push(
+          violation(
+            'type',
+            place.pointer,
+            `${placeOf(place.pointer)} is ${quote(value)}, which is not of the filter's type.`,
+          ),
+        );
       }
     }
     return shown;

@@ -1,0 +1,15 @@
+import { type TLiteral, type TNull, type TSchema, type TUnion, Type } from '@sinclair/typebox';
+
+export const Time = Type.String({ description: 'ISO 8601, in UTC' });
+
+export function timeOf(epochMs: number): string {
+  return new Date(epochMs).toISOString();
+}
+
+export function OneOf<const T extends string>(words: readonly T[]): TUnion<TLiteral<T>[]> {
+  return Type.Union(words.map((word) => Type.Literal(word))) as TUnion<TLiteral<T>[]>;
+}
+
+export function OrNull<T extends TSchema>(schema: T): TUnion<[T, TNull]> {
+  return Type.Union([schema, Type.Null()]);
+}

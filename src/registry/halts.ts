@@ -1,0 +1,59 @@
+import { type Miss, raise } from '../alerts/events.ts';
+import { Table } from '../store/table.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { audit } from './audit.ts';
+import type { FixtureResult, Halt } from './records.ts';
+import type { Member } from './roster.ts';
+
+/** Each halt stands under two keys, its model's name and its endpoint, so that changing either one does not lift it. */
+export const halts = new Table<Halt>('halts');
+/** The promotion that lifted a halt from a key. A halt that is gone without one was lost. */
+export const lifts = new Table<string>('lifts');
+/** Each name's latest halt, lifted or not, for its evidence and its recall list. */
+export const latestHalts = new Table<Halt>('latest-halts');
+
+export function haltKeys({ model, endpoint }: { model: { name: string }; endpoint: string }): string[] {
+  return [`name:${model.name}`, `endpoint:${endpoint}`];
+}
+
+export function liftId(key: string, halt: Halt): string {
+  return `${halt.id} ${key}`;
+}
+
+export function missesOf(results: readonly FixtureResult[]): Miss[] {
+  return results.map(({ route, fixture, floor, severity, violations }) => ({
+    route,
+    fixture,
+    floor,
+    severity,
+    // The rest of a code may be a key that the model made up.
+    codes: violations.map(({ code }) => code.replace(/^(extra|duplicate):.*/s, '$1')),
+  }));
+}
+
+/** Records and pages a new halt. */
+export function announce(tx: Transaction, halt: Halt, now: number): void {
+  const { id, model, cause, reason, by, evidence } = halt;
+  tx.put(latestHalts, model, halt);
+  audit(tx, now, { by: by ?? 'canary', action: 'halt', subject: model, reason });
+  raise(tx, { type: 'halt', model, incident: id, cause, reason, by, misses: missesOf(evidence) }, now);
+}
+
+/** The halts that stand against a model, as this transaction reads them. */
+export async function haltsOn(tx: Transaction, member: Member): Promise<Halt[]> {
+  return (await tx.getMany(halts, haltKeys(member))).filter((halt) => halt !== undefined);
+}
+
+/** Halts a model, and gives the halt that stands. One that was already there stays, and pages nobody again. */
+export async function placeHalt(tx: Transaction, member: Member, proposed: Halt, now: number): Promise<Halt> {
+  const keys = haltKeys(member);
+  const found = await tx.getMany(halts, keys);
+  const halt = found.find((standing) => standing !== undefined) ?? proposed;
+  if (halt === proposed) announce(tx, halt, now);
+  for (const key of keys.filter((_, index) => !found[index])) {
+    tx.put(halts, key, halt);
+    tx.delete(lifts, liftId(key, halt));
+  }
+  tx.replicate = true;
+  return halt;
+}

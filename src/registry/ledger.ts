@@ -1,0 +1,151 @@
+import { type Static, Type } from '@sinclair/typebox';
+import pLimit from 'p-limit';
+import { OrNull, Time, timeOf } from '../json/shapes.ts';
+import { idPrefix, newId } from '../store/id.ts';
+import type { Store } from '../store/store.ts';
+import { Table } from '../store/table.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
+
+/** Stored as a list, since there are many. It holds no prompt text. */
+export type Delivery = [
+  at: number,
+  requestId: string,
+  client: string,
+  route: string,
+  model: string,
+  severity: string | null,
+  path: string | null,
+];
+
+export const Recall = Type.Object({
+  since: OrNull(Time),
+  truncated: Type.Boolean({ description: "The ledger's cap has dropped deliveries that belong in this list" }),
+  items: Type.Array(
+    Type.Object({
+      at: Time,
+      requestId: Type.String(),
+      client: Type.String(),
+      route: Type.String(),
+      model: Type.String(),
+      severity: OrNull(Type.String()),
+      path: OrNull(Type.String()),
+    }),
+  ),
+});
+export type Recall = Static<typeof Recall>;
+
+/** A batch's id starts with the time that it was sealed. */
+const batchesOf = (endpoint: string): Table<Delivery[]> => new Table(`ledger:${endpoint}`);
+const sizes = new Table<number>('ledger-sizes');
+/** The time of the newest delivery that the cap has dropped. */
+const cuts = new Table<number>('ledger-cuts');
+
+const BATCH = 1000;
+
+interface Unwritten {
+  open: Delivery[];
+  sealed: Map<string, Delivery[]>;
+  droppedUpTo: number;
+}
+
+/** What each endpoint delivered. Written in batches off the request's path, and shared by replicas. */
+export class Ledger {
+  private readonly unwritten = new Map<string, Unwritten>();
+  private readonly serially = pLimit(1);
+  private readonly deps: { store: Store; now(): number; cap(): number };
+
+  constructor(deps: Ledger['deps']) {
+    this.deps = deps;
+  }
+
+  record(endpoint: string, delivery: Delivery): void {
+    const waiting = this.unwritten.get(endpoint);
+    if (waiting) waiting.open.push(delivery);
+    else this.unwritten.set(endpoint, { open: [delivery], sealed: new Map(), droppedUpTo: 0 });
+  }
+
+  flush(): Promise<void> {
+    return this.serially(async () => {
+      for (const waiting of this.unwritten.values()) this.seal(waiting);
+      const due = [...this.unwritten].filter(([, { sealed }]) => sealed.size > 0);
+      await transact(this.deps.store, (tx) =>
+        Promise.all(due.map(([endpoint, waiting]) => this.write(tx, endpoint, waiting))),
+      );
+      for (const [, { sealed }] of due) sealed.clear();
+    });
+  }
+
+  /** What these endpoints delivered in a span of time, oldest first. */
+  async recall(
+    endpoints: readonly string[],
+    since: string | undefined,
+    until = Number.POSITIVE_INFINITY,
+  ): Promise<Recall> {
+    const { store } = this.deps;
+    const from = since ? Date.parse(since) : 0;
+    await this.flush();
+    const found: Delivery[] = [];
+    for (const endpoint of endpoints) {
+      for await (const { value } of batchesOf(endpoint).walk(store, { after: idPrefix(from), limit: 100 })) {
+        found.push(...value.filter(([at]) => at >= from && at <= until));
+      }
+    }
+    const truncated = (await cuts.getMany(store, endpoints)).some((cut) => cut !== undefined && cut >= from);
+    const items = found
+      .sort(([a], [b]) => a - b)
+      .map(([at, requestId, client, route, model, severity, path]) => ({
+        at: timeOf(at),
+        requestId,
+        client,
+        route,
+        model,
+        severity,
+        path,
+      }));
+    return { since: since ?? null, truncated, items };
+  }
+
+  /** Gives batches their ids, so that writing one twice stores it once. While the store takes no writes, the cap holds here too. */
+  private seal(waiting: Unwritten): void {
+    const cap = this.deps.cap();
+    const size = Math.min(BATCH, Math.ceil(cap / 10));
+    for (let start = 0; start < waiting.open.length; start += size) {
+      const batch = waiting.open.slice(start, start + size);
+      waiting.sealed.set(newId(this.deps.now()), batch);
+    }
+    waiting.open = [];
+    let total = [...waiting.sealed.values()].reduce((sum, batch) => sum + batch.length, 0);
+    for (const [id, batch] of waiting.sealed) {
+      if (total <= cap) break;
+      total -= batch.length;
+      waiting.droppedUpTo = (batch.at(-1) as Delivery)[0];
+      waiting.sealed.delete(id);
+    }
+  }
+
+  private async write(tx: Transaction, endpoint: string, waiting: Unwritten): Promise<void> {
+    const { store, cap } = this.deps;
+    const table = batchesOf(endpoint);
+    const sealed = [...waiting.sealed];
+    const stored = await tx.getMany(
+      table,
+      sealed.map(([id]) => id),
+    );
+    const fresh = sealed.filter((_, index) => !stored[index]);
+    for (const [id, batch] of fresh) tx.put(table, id, batch);
+    const size = ((await tx.get(sizes, endpoint)) ?? 0) + fresh.reduce((sum, [, batch]) => sum + batch.length, 0);
+
+    let left = size;
+    let cut = waiting.droppedUpTo;
+    if (size > cap()) {
+      for await (const { id, value } of table.walk(store, { limit: Math.max(4, sealed.length + 1) })) {
+        if (left <= cap()) break;
+        tx.delete(table, id);
+        left -= value.length;
+        cut = Math.max(cut, (value.at(-1) as Delivery)[0]);
+      }
+    }
+    tx.put(sizes, endpoint, left);
+    if (cut > 0) tx.put(cuts, endpoint, Math.max(cut, (await tx.get(cuts, endpoint)) ?? 0));
+  }
+}

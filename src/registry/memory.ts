@@ -1,0 +1,109 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { raise, raiseCondition } from '../alerts/events.ts';
+import { type Store, StoreUnavailable } from '../store/store.ts';
+import { transact } from '../store/transaction.ts';
+import type { Log } from '../telemetry/log.ts';
+import { audit } from './audit.ts';
+import { announce, halts, latestHalts, liftId, lifts } from './halts.ts';
+import type { Halt } from './records.ts';
+import { advance, revisions, wentBack } from './revision.ts';
+
+/** After a loss, how long a replica waits before it serves, so that the others can restore halts that it never saw. */
+const RESTORE_GRACE_MS = 2000;
+const LOSS_QUIET_MS = 10_000;
+
+/** The halts that this process knows of, so that a store that is emptied, rolled back or unwritable lifts none. It outlives a reload. */
+export class HaltMemory {
+  /** Changes when this process learns of a halt other than by reading it. */
+  version = 0;
+  /** There is something that the store has not yet taken. */
+  owesWrites = false;
+  private readonly known = new Map<string, { halt: Halt; announced: boolean }>();
+  private revision: string | undefined;
+  private lossUnreported = false;
+  private grace: Promise<void> | undefined;
+  private readonly deps: { store: Store; log: Log; now(): number };
+
+  constructor(deps: HaltMemory['deps']) {
+    this.deps = deps;
+  }
+
+  remember(keys: readonly string[], halt: Halt, announced: boolean): void {
+    for (const key of keys) if (announced || !this.known.has(key)) this.known.set(key, { halt, announced });
+    this.version++;
+  }
+
+  /** Takes each reading of the revision, in order. */
+  observe(revision: string | undefined): void {
+    if (revision === this.revision) return;
+    if (wentBack(revisions.decode(this.revision), revisions.decode(revision))) {
+      this.deps.log.error('the store was emptied or rolled back; restoring the halts that this replica knows of');
+      this.lossUnreported = true;
+      this.grace = sleep(RESTORE_GRACE_MS);
+    }
+    this.revision = revision;
+  }
+
+  /** Every halt that stands, by key, having put back any that the store lost. */
+  async load(): Promise<Map<string, Halt>> {
+    const { store } = this.deps;
+    const standing = await halts.all(store);
+    for (const [key, halt] of standing) this.known.set(key, { halt, announced: true });
+    const gone = [...this.known].filter(([key]) => !standing.has(key));
+    const lifted = await lifts.getMany(
+      store,
+      gone.map(([key, { halt }]) => liftId(key, halt)),
+    );
+    const lost = gone.filter((_, index) => !lifted[index]);
+    for (const [key, entry] of gone.filter((_, index) => lifted[index])) {
+      if (this.known.get(key) === entry) this.known.delete(key);
+    }
+    for (const [key, { halt }] of lost) standing.set(key, halt);
+    try {
+      if (lost.length > 0) await this.restore(lost);
+      if (this.lossUnreported) await this.reportLoss();
+      this.owesWrites = false;
+    } catch (error) {
+      if (!(error instanceof StoreUnavailable)) throw error;
+      this.owesWrites = true;
+    }
+    await this.grace;
+    return standing;
+  }
+
+  private async restore(lost: [string, { halt: Halt; announced: boolean }][]): Promise<void> {
+    const now = this.deps.now();
+    await transact(this.deps.store, async (tx) => {
+      const restored = new Map<string, { halt: Halt; announced: boolean }>();
+      for (const [key, entry] of lost) {
+        if ((await tx.get(halts, key)) || (await tx.get(lifts, liftId(key, entry.halt)))) continue;
+        tx.put(halts, key, entry.halt);
+        restored.set(entry.halt.id, entry);
+      }
+      if (restored.size === 0) return;
+      const restoredHalts: string[] = [];
+      for (const { halt, announced } of restored.values()) {
+        if (announced) {
+          tx.put(latestHalts, halt.model, halt);
+          audit(tx, now, { by: 'gateway', action: 'restore_halt', subject: halt.model, reason: halt.reason });
+          restoredHalts.push(halt.model);
+        } else announce(tx, halt, now);
+      }
+      if (restoredHalts.length > 0) raise(tx, { type: 'store_data_lost', restoredHalts, lostHolds: 0 }, now);
+      tx.replicate = true;
+      await advance(tx);
+    });
+  }
+
+  private async reportLoss(): Promise<void> {
+    const { store, now } = this.deps;
+    await raiseCondition(
+      store,
+      'store-data-lost',
+      { type: 'store_data_lost', restoredHalts: [], lostHolds: 0 },
+      now(),
+      LOSS_QUIET_MS,
+    );
+    this.lossUnreported = false;
+  }
+}

@@ -1,0 +1,111 @@
+import { timeOf } from '../json/shapes.ts';
+import { newId } from '../store/id.ts';
+import type { SharedReads } from '../store/shared-reads.ts';
+import type { Store } from '../store/store.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
+import { haltKeys, placeHalt } from './halts.ts';
+import type { HaltMemory } from './memory.ts';
+import { type Halt, type SeatRecord, seats } from './records.ts';
+import { advance, REVISION } from './revision.ts';
+import type { Member, Roster } from './roster.ts';
+import { loadView, type View } from './view.ts';
+
+export type HaltGrounds = Pick<Halt, 'cause' | 'reason' | 'by' | 'evidence'>;
+
+/** One atomic change of standing. */
+export interface Edit {
+  tx: Transaction;
+  now: number;
+  /** In the order of `member.seats`. */
+  seatsOf(member: Member): Promise<(SeatRecord | undefined)[]>;
+  halt(member: Member, grounds: HaltGrounds): Promise<Halt>;
+}
+
+/** The way to read and to change the standing of one configuration's models. */
+export class Registry {
+  readonly roster: Roster;
+  private trip: { read: Promise<unknown>; view: Promise<View> } | undefined;
+  private loaded: { revision: string | undefined; memory: number; view: Promise<View> } | undefined;
+  private readonly deps: { store: Store; reads: SharedReads; memory: HaltMemory; now(): number };
+
+  constructor(roster: Roster, deps: Registry['deps']) {
+    this.roster = roster;
+    this.deps = deps;
+  }
+
+  /** The standing as of a store read issued after this call. This is the release check. */
+  current(): Promise<View> {
+    const read = this.deps.reads.read(REVISION);
+    if (this.trip?.read !== read) this.trip = { read, view: read.then((revision) => this.viewAt(revision)) };
+    return this.trip.view;
+  }
+
+  async edit<R>(work: (edit: Edit) => Promise<R>): Promise<R> {
+    const placed = new Map<Member, Halt>();
+    const result = await transact(this.deps.store, async (tx) => {
+      placed.clear();
+      const now = this.deps.now();
+      const seatsOf: Edit['seatsOf'] = (member) =>
+        tx.getMany(
+          seats,
+          member.seats.map(({ key }) => key),
+        );
+      const halt: Edit['halt'] = async (member, grounds) => {
+        const standing = await placeHalt(tx, member, draftHalt(member, grounds, await seatsOf(member), now), now);
+        placed.set(member, standing);
+        return standing;
+      };
+      const outcome = await work({ tx, now, seatsOf, halt });
+      if (tx.writes.length > 0) await advance(tx);
+      return outcome;
+    });
+    for (const [member, halt] of placed) this.deps.memory.remember(haltKeys(member), halt, true);
+    return result;
+  }
+
+  /** For a halt that the store would not take: it holds in this process now, and is stored as soon as it can be. */
+  haltInMemory(member: Member, grounds: HaltGrounds): void {
+    this.deps.memory.remember(haltKeys(member), draftHalt(member, grounds, [], this.deps.now()), false);
+  }
+
+  private viewAt(revision: string | undefined): Promise<View> {
+    const { memory } = this.deps;
+    memory.observe(revision);
+    if (this.loaded && this.loaded.revision === revision && this.loaded.memory === memory.version)
+      return this.loaded.view;
+    const loaded = { revision, memory: memory.version, view: this.load(revision) };
+    this.loaded = loaded;
+    loaded.view.catch(() => {
+      if (this.loaded === loaded) this.loaded = undefined;
+    });
+    return loaded.view;
+  }
+
+  private async load(revision: string | undefined): Promise<View> {
+    const { store, reads, memory } = this.deps;
+    const view = await loadView(store, this.roster, await memory.load());
+    // The load took several reads. They make one picture only if nothing changed between them.
+    const after = await reads.read(REVISION);
+    return after === revision ? view : this.viewAt(after);
+  }
+}
+
+/** Since when nothing vouches for a model: the oldest of its routes' last clean runs. Undefined if a route has had none. */
+export function lastCleanRunOf(member: Member, records: readonly (SeatRecord | undefined)[]): string | undefined {
+  return (
+    member.seats.flatMap(({ needsProof }, index) => records[index]?.lastCleanRun ?? (needsProof ? '' : [])).sort()[0] ||
+    undefined
+  );
+}
+
+function draftHalt(member: Member, grounds: HaltGrounds, records: (SeatRecord | undefined)[], now: number): Halt {
+  const lastCleanRun = lastCleanRunOf(member, records);
+  return {
+    id: newId(now),
+    model: member.model.name,
+    endpoint: member.endpoint,
+    at: timeOf(now),
+    lastCleanRun,
+    ...grounds,
+  };
+}

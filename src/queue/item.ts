@@ -1,0 +1,71 @@
+import { type Static, Type } from '@sinclair/typebox';
+import type { Choice } from '../contract/types.ts';
+import { OneOf, Time } from '../json/shapes.ts';
+import { ViolationRecord } from '../registry/records.ts';
+
+export const HoldReason = OneOf([
+  'violation',
+  'refusal',
+  'rejected',
+  'no_eligible_model',
+  'unreachable',
+  'client_gone',
+]);
+export type HoldReason = Static<typeof HoldReason>;
+
+/** A model has answered, and asking again would be a retry until it parses. */
+export function isFinal(reason: HoldReason): boolean {
+  return reason === 'violation' || reason === 'refusal';
+}
+
+export const ItemStatus = OneOf(['open', 'resolved', 'dismissed']);
+export type ItemStatus = Static<typeof ItemStatus>;
+
+export const Attempt = Type.Object({
+  model: Type.String(),
+  at: Time,
+  outcome: OneOf(['violation', 'refusal', 'fault', 'halted', 'undelivered']),
+  latencyMs: Type.Number(),
+  reply: Type.Optional(Type.String({ description: 'As the model wrote it' })),
+  violations: Type.Array(ViolationRecord),
+  fault: Type.Optional(
+    Type.Object({ code: Type.String(), summary: Type.String(), detail: Type.Optional(Type.String()) }),
+  ),
+});
+export type Attempt = Static<typeof Attempt>;
+
+export const Item = Type.Object({
+  id: Type.String(),
+  status: ItemStatus,
+  route: Type.String(),
+  client: Type.String(),
+  requestId: Type.String(),
+  subject: Type.String({ description: 'The file that the request names, or else its last words' }),
+  reason: HoldReason,
+  message: Type.String(),
+  model: Type.Optional(Type.String({ description: 'The last model that was asked' })),
+  count: Type.Integer({ description: 'How many times the same request has been held' }),
+  createdAt: Time,
+  closedAt: Type.Optional(Time),
+  closedBy: Type.Optional(
+    Type.String({ description: 'An admin, or `gateway` when the same request later went through' }),
+  ),
+  note: Type.Optional(Type.String()),
+  fixture: Type.Optional(Type.String({ description: 'The fixture that was made from it' })),
+});
+export type Item = Static<typeof Item>;
+
+/** The count is kept apart, so that repeats of one request do not contend for the item. */
+export interface StoredItem extends Omit<Item, 'count'> {
+  sameKey: string;
+  /** What it takes of the queue's cap while it is open. */
+  bytes: number;
+}
+
+export interface Resolution {
+  /** The first choice's value. */
+  answer: unknown;
+  choices: Choice[];
+  /** The model that wrote it; undefined for a person's answer. */
+  source?: { model: string; endpoint: string };
+}

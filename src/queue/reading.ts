@@ -1,0 +1,64 @@
+import { type Static, Type } from '@sinclair/typebox';
+import { OrNull } from '../json/shapes.ts';
+import type { Store } from '../store/store.ts';
+import { Attempt, Item } from './item.ts';
+import { attemptLists, type Filter, indexOf, items, repeats, requests, resolutions, usage } from './tables.ts';
+
+export const ItemPage = Type.Object({
+  items: Type.Array(Item),
+  next: OrNull(Type.String({ description: 'Pass as `cursor` for the next page' })),
+  total: Type.Integer(),
+});
+export type ItemPage = Static<typeof ItemPage>;
+
+export const WholeItem = Type.Object({
+  ...Item.properties,
+  request: Type.Unknown({ description: 'The chat request, as the client sent it' }),
+  attempts: Type.Array(Attempt),
+  answer: Type.Unknown({ description: 'Null until it is resolved' }),
+  answeredBy: OrNull(Type.String({ description: "A model's name, or `manual`" })),
+});
+export type WholeItem = Static<typeof WholeItem>;
+
+export async function readItems(store: Store, ids: readonly string[]): Promise<Item[]> {
+  const [stored, counts] = await Promise.all([items.getMany(store, ids), repeats.getMany(store, ids)]);
+  return stored.flatMap((item, index) => {
+    if (!item) return [];
+    const { sameKey: _, bytes: __, ...shown } = item;
+    return [{ ...shown, count: 1 + (counts[index] ?? 0) }];
+  });
+}
+
+/** Open items come oldest first, as they should be worked; closed ones newest first. */
+export async function listItems(
+  store: Store,
+  filter: Filter,
+  limit: number,
+  cursor: string | undefined,
+): Promise<ItemPage> {
+  const index = indexOf(filter);
+  const from = filter.status === 'open' ? { after: cursor } : { before: cursor, reverse: true };
+  const [rows, total] = await Promise.all([
+    store.scan(index.name, { ...from, limit: limit + 1 }),
+    store.count(index.name),
+  ]);
+  const ids = rows.slice(0, limit).map(({ id }) => id);
+  return { items: await readItems(store, ids), next: rows.length > limit ? (ids.at(-1) ?? null) : null, total };
+}
+
+export async function readWholeItem(store: Store, id: string): Promise<WholeItem | undefined> {
+  const [[item], request, attempts = [], resolution] = await Promise.all([
+    readItems(store, [id]),
+    requests.get(store, id),
+    attemptLists.get(store, id),
+    resolutions.get(store, id),
+  ]);
+  if (!item || request === undefined) return undefined;
+  const answeredBy = resolution ? (resolution.source?.model ?? 'manual') : null;
+  return { ...item, request: JSON.parse(request), attempts, answer: resolution?.answer ?? null, answeredBy };
+}
+
+export async function queueUsage(store: Store): Promise<{ open: number; bytes: number }> {
+  const [open = 0, bytes = 0] = await usage.getMany(store, ['items', 'bytes']);
+  return { open, bytes };
+}

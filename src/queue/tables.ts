@@ -1,0 +1,47 @@
+import { Table } from '../store/table.ts';
+import type { Transaction } from '../store/transaction.ts';
+import type { Attempt, HoldReason, ItemStatus, Resolution, StoredItem } from './item.ts';
+
+export const items = new Table<StoredItem>('queue-items');
+export const requests = new Table<string>('queue-requests');
+export const attemptLists = new Table<Attempt[]>('queue-attempts');
+export const resolutions = new Table<Resolution>('queue-resolutions');
+export const repeats = new Table<number>('queue-repeats');
+/** From a hash of route, client and bytes to the item that speaks for that request. */
+export const sameRequests = new Table<string>('queue-same');
+/** From the time of closing to the item, for expiry. */
+export const closings = new Table<string>('queue-closings');
+/** The `items` and `bytes` that are open. */
+export const usage = new Table<number>('queue-usage');
+/** How many items each running process has made. */
+export const witnesses = new Table<number>('queue-witnesses');
+
+export interface Filter {
+  status: ItemStatus;
+  route?: string | undefined;
+  reason?: HoldReason | undefined;
+}
+
+/** Each filter has a table of ids of its own, so that a page and its total cost the same however long the queue is. */
+export function indexOf({ status, route = '*', reason }: Filter): Table<0> {
+  return new Table(`queue-index:${status}:${route}:${reason ?? '*'}`);
+}
+
+function indexesOf({ status, route, reason }: StoredItem): Table<0>[] {
+  return [{ status }, { status, route }, { status, reason }, { status, route, reason }].map(indexOf);
+}
+
+/** Makes, changes or deletes an item, and keeps the indexes and the usage in step. */
+export function writeItem(tx: Transaction, before: StoredItem | undefined, after: StoredItem | undefined): void {
+  if (before) {
+    for (const index of indexesOf(before)) tx.delete(index, before.id);
+    if (!after) tx.delete(items, before.id);
+  }
+  if (after) {
+    for (const index of indexesOf(after)) tx.put(index, after.id, 0);
+    tx.put(items, after.id, after);
+  }
+  const [was, is] = [before, after].map((item) => (item?.status === 'open' ? item : undefined));
+  tx.add(usage, 'items', (is ? 1 : 0) - (was ? 1 : 0));
+  tx.add(usage, 'bytes', (is?.bytes ?? 0) - (was?.bytes ?? 0));
+}

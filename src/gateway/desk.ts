@@ -1,0 +1,141 @@
+import type { Route } from '../config/types.ts';
+import type { Contract, Violation } from '../contract/types.ts';
+import { type AddedFixture, addFixture, expectationOf } from '../fixtures/added.ts';
+import { readRequest } from '../provider/request.ts';
+import { Cancellation, type ChatRequest } from '../provider/types.ts';
+import { closeItem } from '../queue/closing.ts';
+import { addFailure } from '../queue/holds.ts';
+import type { StoredItem } from '../queue/item.ts';
+import { items, requests, resolutions, writeItem } from '../queue/tables.ts';
+import { audit } from '../registry/audit.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
+import { Failover } from './failover.ts';
+import { resolutionOf, review } from './review.ts';
+import type { Gateway, Pass } from './types.ts';
+
+/** What came of a person's act on a queue item. */
+export type Ruling =
+  | { kind: 'done' }
+  | { kind: 'still_held'; message: string }
+  | { kind: 'not_found' }
+  | { kind: 'wrong_status'; item: StoredItem }
+  | { kind: 'route_gone'; route: string }
+  | { kind: 'bad_answer'; violations: Violation[] }
+  | { kind: 'has_fixture'; fixture: string }
+  | { kind: 'fixtures_full' };
+
+interface Case {
+  item: StoredItem;
+  route: Route;
+  contract: Contract;
+  request: ChatRequest;
+}
+
+/** Above any `limits.nesting`: a request that was once admitted stays readable when the limit is lowered. */
+const ANY_DEPTH = 2000;
+
+async function withItem(
+  gateway: Gateway,
+  id: string,
+  status: StoredItem['status'],
+  work: (tx: Transaction, item: StoredItem) => Ruling | Promise<Ruling>,
+): Promise<Ruling> {
+  return transact(gateway.store, async (tx) => {
+    const item = await tx.get(items, id);
+    if (!item) return { kind: 'not_found' };
+    return item.status === status ? work(tx, item) : { kind: 'wrong_status', item };
+  });
+}
+
+async function openCase({ store, config }: Gateway, id: string, status: StoredItem['status']): Promise<Case | Ruling> {
+  const [item, text] = await Promise.all([items.get(store, id), requests.get(store, id)]);
+  if (!item || text === undefined) return { kind: 'not_found' };
+  if (item.status !== status) return { kind: 'wrong_status', item };
+  const route = config.routes.get(item.route);
+  if (!route?.contract) return { kind: 'route_gone', route: item.route };
+  const read = readRequest(Buffer.from(text), ANY_DEPTH);
+  if (read.kind === 'invalid') throw new Error(`The stored request of ${id} cannot be read: ${read.code}.`);
+  return { item, route, contract: route.contract, request: read.request };
+}
+
+function fixtureFrom(
+  tx: Transaction,
+  { item, contract, request }: Case,
+  { answers: [answer] }: Pass,
+  by: string,
+  now: number,
+): Promise<AddedFixture | undefined> {
+  const about = {
+    route: item.route,
+    source: 'queue' as const,
+    subject: item.subject,
+    by,
+    ...(answer && expectationOf(contract, answer)),
+  };
+  return addFixture(tx, about, request.bytes.toString(), now);
+}
+
+/** Resolves an item with a person's answer, which must pass the contract like any other. */
+export async function resolve(
+  gateway: Gateway,
+  id: string,
+  act: { by: string; answer: unknown; fixture: boolean },
+): Promise<Ruling> {
+  const held = await openCase(gateway, id, 'open');
+  if ('kind' in held) return held;
+  const verdict = held.contract.judge([held.contract.compose(act.answer)], { requestText: () => held.request.text() });
+  if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
+  return withItem(gateway, id, 'open', async (tx, item) => {
+    const added = act.fixture ? await fixtureFrom(tx, held, verdict, act.by, gateway.now()) : undefined;
+    if (act.fixture && !added) return { kind: 'fixtures_full' };
+    const resolution = { answer: verdict.answers[0]?.value, choices: verdict.choices };
+    closeItem(tx, item, { action: 'resolve', by: act.by, resolution, fixture: added?.id }, gateway.now());
+    return { kind: 'done' };
+  });
+}
+
+export function dismiss(gateway: Gateway, id: string, by: string, note: string | undefined): Promise<Ruling> {
+  return withItem(gateway, id, 'open', (tx, item) => {
+    closeItem(tx, item, { action: 'dismiss', by, note }, gateway.now());
+    return { kind: 'done' };
+  });
+}
+
+/** Sends an item through its route again. A valid reply resolves it; anything else is added to its attempts. */
+export async function retry(gateway: Gateway, id: string, by: string): Promise<Ruling> {
+  const held = await openCase(gateway, id, 'open');
+  if ('kind' in held) return held;
+  const {
+    route,
+    request,
+    contract,
+    item: { requestId, client },
+  } = held;
+  const live = { id: requestId, route, client, request, cancellation: new Cancellation() };
+  const result = await review(gateway, live, contract, new Failover(gateway, live, await gateway.registry.current()));
+  return withItem(gateway, id, 'open', async (tx, item) => {
+    if (result.kind === 'released') {
+      closeItem(tx, item, { action: 'retry', by, resolution: resolutionOf(result) }, gateway.now());
+      return { kind: 'done' };
+    }
+    await addFailure(tx, item, result);
+    audit(tx, gateway.now(), { by, action: 'retry', subject: id, reason: `Held again: ${result.reason}.` });
+    return { kind: 'still_held', message: result.message };
+  });
+}
+
+/** Makes a fixture of an item that is resolved already. */
+export async function makeFixture(gateway: Gateway, id: string, by: string): Promise<Ruling> {
+  const held = await openCase(gateway, id, 'resolved');
+  if ('kind' in held) return held;
+  const { choices = [] } = (await resolutions.get(gateway.store, id)) ?? {};
+  const verdict = held.contract.judge(choices, { requestText: () => held.request.text() });
+  if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
+  return withItem(gateway, id, 'resolved', async (tx, item) => {
+    if (item.fixture) return { kind: 'has_fixture', fixture: item.fixture };
+    const added = await fixtureFrom(tx, held, verdict, by, gateway.now());
+    if (!added) return { kind: 'fixtures_full' };
+    writeItem(tx, item, { ...item, fixture: added.id });
+    return { kind: 'done' };
+  });
+}

@@ -1,0 +1,125 @@
+import { timeOf } from '../json/shapes.ts';
+import { type Answered, rawReply } from '../provider/judge.ts';
+import { pause } from '../provider/pause.ts';
+import type { Call, Fault } from '../provider/types.ts';
+import type { Attempt } from '../queue/item.ts';
+import type { Member } from '../registry/roster.ts';
+import type { View } from '../registry/view.ts';
+import { rideOut } from '../store/ride-out.ts';
+import { nextStep } from './choice.ts';
+import type { Gateway, Live } from './types.ts';
+
+export interface Answer {
+  member: Member;
+  outcome: Answered;
+}
+
+const RETRY_JITTER_MS = 200;
+/** For a 429 that does not say how long to wait. */
+const RATE_LIMIT_WAIT_MS = 2000;
+const NEVER = Number.POSITIVE_INFINITY;
+
+/** One request's way through a route's models. It deals with faults, and hands each answer back to be judged. */
+export class Failover {
+  view: View;
+  readonly attempts: Attempt[] = [];
+  readonly faults: Fault[] = [];
+  private againAt: Map<Member, number> | undefined;
+  private callsLeft = Number.POSITIVE_INFINITY;
+  private readonly startedAt: number;
+  private readonly gateway: Gateway;
+  private readonly live: Live;
+
+  constructor(gateway: Gateway, live: Live, view: View) {
+    this.gateway = gateway;
+    this.live = live;
+    this.view = view;
+    this.startedAt = gateway.now();
+  }
+
+  /** The next answer; undefined when no model is left to give one, the time is up or the client has gone. */
+  async next(relayFor?: (member: Member) => Call['relay']): Promise<Answer | undefined> {
+    const { config, callModel, now: clock, random } = this.gateway;
+    const { route, request, cancellation, traceparent } = this.live;
+    const deadline = this.startedAt + config.timeouts.total;
+    const patientUntil = this.startedAt + config.timeouts.firstRun;
+    while (this.callsLeft > 0 && !cancellation.cancelled) {
+      const now = clock();
+      const step = nextStep(this.view.poolsOf(route), {
+        now,
+        deadline,
+        patientUntil,
+        prompt: request,
+        againAt: this.againAt,
+        roll: random(),
+      });
+      if (step.kind === 'give_up') break;
+      if (step.kind === 'wait') await pause(step.ms, cancellation);
+      else {
+        const { member } = step;
+        this.callsLeft--;
+        member.pace.take(now);
+        member.circuit.calling(now);
+        const timeoutMs = Math.min(deadline - now, config.timeouts.attempt);
+        const outcome = await callModel({
+          model: member.model,
+          request,
+          timeoutMs,
+          cancellation,
+          traceparent,
+          relay: relayFor?.(member),
+        });
+        if (outcome.kind === 'cancelled') break;
+        if (outcome.kind !== 'fault') {
+          member.circuit.answered();
+          return { member, outcome };
+        }
+        this.faulted(member, outcome.fault, outcome.latencyMs);
+      }
+      await this.refresh();
+    }
+    return undefined;
+  }
+
+  /** The release check: whether the model is not halted, by a store read issued now. */
+  async mayRelease(member: Member): Promise<boolean> {
+    await this.refresh();
+    return !this.view.of(member.model).standing.halted;
+  }
+
+  /** Keeps an answer that is not delivered, and asks that model no more. */
+  setAside({ member, outcome }: Answer, why: Attempt['outcome'], violations: Attempt['violations'] = []): void {
+    this.note(member, NEVER, { outcome: why, latencyMs: outcome.latencyMs, reply: rawReply(outcome), violations });
+  }
+
+  /** Makes at most this many more calls. */
+  limitTo(calls: number): void {
+    this.callsLeft = Math.min(this.callsLeft, calls);
+  }
+
+  private async refresh(): Promise<void> {
+    const { config, registry } = this.gateway;
+    this.view = await rideOut(config.timeouts.store, () => registry.current());
+  }
+
+  private faulted(member: Member, fault: Fault, latencyMs: number): void {
+    const { code, summary, detail, retryable, retryAfterMs } = fault;
+    const now = this.gateway.now();
+    member.circuit.faulted(fault, now);
+    const wait =
+      retryAfterMs ?? (code === 'rate_limited' ? RATE_LIMIT_WAIT_MS : this.gateway.random() * RETRY_JITTER_MS);
+    this.faults.push(fault);
+    this.note(member, retryable && !this.againAt?.has(member) ? now + wait : NEVER, {
+      outcome: 'fault',
+      latencyMs,
+      violations: [],
+      fault: { code, summary, detail },
+    });
+  }
+
+  private note(member: Member, againAt: number, attempt: Omit<Attempt, 'model' | 'at'>): void {
+    this.againAt ??= new Map();
+    this.againAt.set(member, againAt);
+    this.attempts.push({ model: member.model.name, at: timeOf(this.gateway.now()), ...attempt });
+  }
+}

@@ -1,0 +1,97 @@
+import type { Call, Completion, Fault } from '../provider/types.ts';
+import type { Member } from '../registry/roster.ts';
+import { rideOut } from '../store/ride-out.ts';
+import { Failover } from './failover.ts';
+import { failureOf } from './failure.ts';
+import type { Gateway, Live, Refused, Reply } from './types.ts';
+
+/** Sends frames on to the client. It settles when the client can take more. */
+export type Sink = (model: string, frames: string) => Promise<void>;
+
+export interface Streamed {
+  kind: 'streamed';
+  model: string;
+}
+
+const FAULT_STATUS: Partial<Record<Fault['code'], number>> = { rate_limited: 429, timeout: 504 };
+
+/** A request on a route with `contract: none`: streams flow live, halts still hold, and failures are ordinary errors. */
+export async function handlePlain(gateway: Gateway, live: Live, sink: Sink): Promise<Reply | Streamed | Refused> {
+  const { config, registry, observer } = gateway;
+  const failover = new Failover(gateway, live, await rideOut(config.timeouts.store, () => registry.current()));
+  let speaking: Member | undefined;
+  let cut: { cause: unknown } | 'halted' | undefined;
+
+  const relay = async (member: Member, frames: string): Promise<void> => {
+    if (cut) return;
+    try {
+      if (await failover.mayRelease(member)) {
+        speaking = member;
+        // Once the client has part of one model's answer, another cannot take over.
+        failover.limitTo(0);
+        return await sink(member.model.name, frames);
+      }
+      cut = 'halted';
+    } catch (cause) {
+      cut = { cause };
+      failover.limitTo(0);
+    }
+    // Ends this call, but not the request.
+    live.cancellation.onCancel?.();
+  };
+  const relayFor = (member: Member): Call['relay'] => {
+    cut = undefined;
+    return (frames) => relay(member, frames);
+  };
+  const deliver = (member: Member, completion: Completion, raw: string | undefined): Reply | Streamed => {
+    observer.delivered(live, member, completion, undefined);
+    return speaking
+      ? { kind: 'streamed', model: member.model.name }
+      : { kind: 'reply', model: member.model.name, completion, raw };
+  };
+
+  for (;;) {
+    const answer = await failover.next(live.request.stream ? relayFor : undefined);
+    if (typeof cut === 'object') throw cut.cause;
+    if (!cut) {
+      if (!answer) return refusal(failover, live, gateway.now());
+      const { member, outcome } = answer;
+      if (outcome.kind !== 'reply') {
+        return {
+          kind: 'refused',
+          status: 400,
+          code: outcome.kind === 'filtered' ? 'content_filter' : 'bad_output',
+          message: outcome.detail,
+        };
+      }
+      if (await failover.mayRelease(member)) return deliver(member, outcome.completion, outcome.raw);
+    }
+    if (speaking)
+      return {
+        kind: 'refused',
+        status: 503,
+        code: 'model_halted',
+        message: `${speaking.model.name} was halted while it was answering.`,
+      };
+    cut = undefined;
+  }
+}
+
+function refusal(failover: Failover, live: Live, now: number): Refused {
+  const { reason, message } = failureOf(failover, live, now);
+  const last = failover.faults.at(-1);
+  if (reason === 'rejected')
+    return {
+      kind: 'refused',
+      status: 400,
+      code: last?.code === 'rejected' ? 'rejected' : 'context_length_exceeded',
+      message,
+    };
+  return {
+    kind: 'refused',
+    status: last ? (FAULT_STATUS[last.code] ?? 502) : 503,
+    code: reason,
+    message,
+    retryAfterMs: last?.retryAfterMs,
+  };
+}

@@ -1,0 +1,51 @@
+import type { Contract } from '../contract/types.ts';
+import { judgeOutcome } from '../provider/judge.ts';
+import type { Completion } from '../provider/types.ts';
+import type { Failure } from '../queue/holds.ts';
+import type { Resolution } from '../queue/item.ts';
+import type { Member } from '../registry/roster.ts';
+import type { Failover } from './failover.ts';
+import { failureOf } from './failure.ts';
+import type { Gateway, Live, Pass } from './types.ts';
+
+export interface Released {
+  kind: 'released';
+  member: Member;
+  /** Its choices are the validated ones. */
+  completion: Completion;
+  pass: Pass;
+}
+
+/** Pick, call, judge, release. This is the only way that a model's reply leaves a route that has a contract. */
+export async function review(
+  gateway: Gateway,
+  live: Live,
+  contract: Contract,
+  failover: Failover,
+): Promise<Released | ({ kind: 'failed' } & Failure)> {
+  for (let answer = await failover.next(); answer; answer = await failover.next()) {
+    const { member, outcome } = answer;
+    const verdict = judgeOutcome(contract, member.model, live.request, outcome);
+    if (verdict.kind !== 'pass') {
+      failover.setAside(answer, verdict.kind, verdict.violations);
+      gateway.observer.violated(live, member);
+      // The first model may have said "critical" where a second would say "low", so another is asked only by choice.
+      failover.limitTo(live.route.secondOpinion ? 1 : 0);
+    } else if (!(await failover.mayRelease(member))) failover.setAside(answer, 'halted');
+    else if (live.cancellation.cancelled) failover.setAside(answer, 'undelivered');
+    else if (outcome.kind === 'reply') {
+      const completion = { ...outcome.completion, choices: verdict.choices };
+      gateway.observer.delivered(live, member, completion, verdict);
+      return { kind: 'released', member, completion, pass: verdict };
+    }
+  }
+  return { kind: 'failed', ...failureOf(failover, live, gateway.now()) };
+}
+
+export function resolutionOf({ member, pass }: Released): Resolution {
+  return {
+    answer: pass.answers[0]?.value,
+    choices: pass.choices,
+    source: { model: member.model.name, endpoint: member.endpoint },
+  };
+}

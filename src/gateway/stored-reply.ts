@@ -1,0 +1,51 @@
+import type { Choice, Contract } from '../contract/types.ts';
+import type { Completion } from '../provider/types.ts';
+import type { Resolution, StoredItem } from '../queue/item.ts';
+import { resolutions } from '../queue/tables.ts';
+import type { Gateway, Live, Reply } from './types.ts';
+
+/** A completion that no provider was just asked for. The choices repeat until there are `n`. */
+export function ownCompletion(
+  id: string,
+  model: string,
+  choices: readonly Choice[],
+  n: number,
+  now: number,
+): Completion {
+  const repeated = Array.from({ length: n }, (_, index) => choices[index % choices.length] as Choice);
+  return {
+    id: `chatcmpl-${id}`,
+    created: Math.floor(now / 1000),
+    model,
+    fingerprint: undefined,
+    choices: repeated,
+    usage: undefined,
+  };
+}
+
+/** An item's answer, unless the model that wrote it has since been halted. */
+export async function releasable({ store, registry }: Gateway, id: string): Promise<Resolution | undefined> {
+  const resolution = await resolutions.get(store, id);
+  return resolution?.source && (await registry.current()).isHalted(resolution.source) ? undefined : resolution;
+}
+
+/** A resolved item's answer as a completion. It is judged again, since the contract may have changed since. */
+export async function storedReply(
+  gateway: Gateway,
+  live: Live,
+  contract: Contract,
+  item: StoredItem,
+): Promise<Reply | undefined> {
+  const resolution = await releasable(gateway, item.id);
+  const verdict = resolution && contract.judge(resolution.choices, { requestText: () => live.request.text() });
+  if (verdict?.kind !== 'pass') return undefined;
+  const model = resolution?.source?.model ?? 'manual';
+  const member = resolution?.source && gateway.registry.roster.get(model);
+  if (member) gateway.observer.delivered(live, member, undefined, verdict);
+  return {
+    kind: 'reply',
+    model,
+    queueId: item.id,
+    completion: ownCompletion(item.id, model, verdict.choices, live.request.n, gateway.now()),
+  };
+}

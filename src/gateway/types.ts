@@ -1,0 +1,69 @@
+import type { Config, Route } from '../config/types.ts';
+import type { Verdict } from '../contract/types.ts';
+import type { CallModel, Cancellation, ChatRequest, Completion } from '../provider/types.ts';
+import type { Holds } from '../queue/holds.ts';
+import type { HoldReason } from '../queue/item.ts';
+import type { Registry } from '../registry/registry.ts';
+import type { Member } from '../registry/roster.ts';
+import type { Store } from '../store/store.ts';
+
+/** A client's request, on its route. */
+export interface Live {
+  id: string;
+  route: Route;
+  client: string;
+  request: ChatRequest;
+  /** Cancelled when the client hangs up. */
+  cancellation: Cancellation;
+  traceparent?: string | undefined;
+}
+
+export type Pass = Extract<Verdict, { kind: 'pass' }>;
+
+export interface Reply {
+  kind: 'reply';
+  /** A model's name, or `manual`. */
+  model: string;
+  completion: Completion;
+  /** The provider's own JSON, on a route without a contract. */
+  raw?: string | undefined;
+  /** Set when the reply is a queue item's answer. */
+  queueId?: string;
+}
+
+export interface Held {
+  kind: 'held';
+  queueId: string;
+  reason: HoldReason;
+  message: string;
+}
+
+/** An ordinary error: nothing was delivered and nothing was queued. */
+export interface Refused {
+  kind: 'refused';
+  status: number;
+  code: string;
+  message: string;
+  retryAfterMs?: number | undefined;
+  /** A model has answered already, so the client's SDK should not ask again by itself. */
+  final?: boolean;
+}
+
+/** Where live traffic is reported. Nothing here waits or throws. */
+export interface Observer {
+  arrived(live: Live): void;
+  delivered(live: Live, member: Member, completion: Completion | undefined, pass: Pass | undefined): void;
+  violated(live: Live, member: Member): void;
+  queueFull(): void;
+}
+
+export interface Gateway {
+  config: Config;
+  store: Store;
+  registry: Registry;
+  holds: Holds;
+  callModel: CallModel;
+  observer: Observer;
+  now(): number;
+  random(): number;
+}

@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LimitFunction } from 'p-limit';
+import { requestOf } from '../provider/request.ts';
+import { type CallModel, Cancellation, type Fault, type Outcome } from '../provider/types.ts';
+import type { Member } from '../registry/roster.ts';
+
+export type Heard = Exclude<Outcome, { kind: 'cancelled' }>;
+
+/** After this many questions in a row that the endpoint failed, the rest wait for the next run. */
+const FAULTS_TO_STOP = 3;
+/** With the default `retryAfter`, doubled each time, this outlasts a limit that is counted by the minute. */
+const RATE_LIMIT_WAITS = 5;
+const LONGEST_WAIT_MS = 120_000;
+const HOPELESS: ReadonlySet<Fault['code']> = new Set([
+  'bad_key',
+  'no_credit',
+  'bad_endpoint',
+  'too_long',
+  'rejected',
+  'reply_too_large',
+]);
+
+/** Puts the canary's questions to one model, one at a time and politely, for the length of one run and its probes. */
+export class Examiner {
+  /** The provider has asked not to be called before this time. */
+  notBefore = 0;
+  private faultsInARow = 0;
+  private stoppedBy: Fault | undefined;
+  private takesTemperature = true;
+  private readonly deps: {
+    member: Member;
+    lane: LimitFunction;
+    callModel: CallModel;
+    retryAfter: number;
+    signal: AbortSignal;
+    now(): number;
+  };
+
+  constructor(deps: Examiner['deps']) {
+    this.deps = deps;
+  }
+
+  /** Rejects with the signal's reason when the run is stopped. */
+  async ask(body: Record<string, unknown>): Promise<Heard> {
+    if (this.stoppedBy) return { kind: 'fault', fault: this.stoppedBy, latencyMs: 0 };
+    const heard = await this.persist(body);
+    const fault = heard.kind === 'fault' && !heard.fault.requestCaused ? heard.fault : undefined;
+    this.faultsInARow = fault ? this.faultsInARow + 1 : 0;
+    if (this.faultsInARow >= FAULTS_TO_STOP || fault?.code === 'rate_limited' || this.notBefore > this.deps.now())
+      this.stoppedBy = fault;
+    return heard;
+  }
+
+  private async persist(body: Record<string, unknown>): Promise<Heard> {
+    const { retryAfter, signal, now } = this.deps;
+    let waits = 0;
+    let retried = false;
+    for (;;) {
+      const heard = await this.coldly(body);
+      if (heard.kind !== 'fault' || HOPELESS.has(heard.fault.code)) return heard;
+      const { code, retryAfterMs = 0 } = heard.fault;
+      if (retryAfterMs > LONGEST_WAIT_MS) {
+        this.notBefore = now() + retryAfterMs;
+        return heard;
+      }
+      if (code === 'rate_limited' ? waits >= RATE_LIMIT_WAITS : retried) return heard;
+      const wait =
+        code === 'rate_limited' ? retryAfterMs || retryAfter * 2 ** waits : Math.max(retryAfterMs, retryAfter);
+      if (code === 'rate_limited') waits++;
+      else retried = true;
+      await sleep(wait, undefined, { signal });
+    }
+  }
+
+  /** At temperature 0, unless the model rejects that. Its own `params` have the last word either way. */
+  private async coldly(body: Record<string, unknown>): Promise<Heard> {
+    const unset = { ...body, temperature: undefined };
+    if (!this.takesTemperature) return this.call(unset);
+    const heard = await this.call({ ...body, temperature: 0 });
+    if (heard.kind !== 'fault' || heard.fault.code !== 'rejected' || 'temperature' in this.deps.member.model.params)
+      return heard;
+    const again = await this.call(unset);
+    this.takesTemperature = again.kind === 'fault' && heard.fault.param !== 'temperature';
+    return again;
+  }
+
+  private call(body: Record<string, unknown>): Promise<Heard> {
+    const { member, lane, callModel, signal, now } = this.deps;
+    return lane(async () => {
+      while (member.pace.freeAt > now()) await sleep(member.pace.freeAt - now(), undefined, { signal });
+      signal.throwIfAborted();
+      member.pace.take(now());
+      const cancellation = new Cancellation();
+      const cancel = (): void => cancellation.cancel();
+      signal.addEventListener('abort', cancel);
+      const outcome = await callModel({ model: member.model, request: requestOf(body), cancellation });
+      signal.removeEventListener('abort', cancel);
+      if (outcome.kind === 'cancelled') throw signal.reason;
+      return outcome;
+    });
+  }
+}

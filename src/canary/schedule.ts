@@ -1,0 +1,134 @@
+import { Cron } from 'croner';
+import { LRUCache } from 'lru-cache';
+import type { CanaryConfig } from '../config/types.ts';
+import type { Applied } from '../registry/apply-run.ts';
+import type { Cause, Plan, Sitting } from '../registry/plan.ts';
+import type { RunSummary, Trigger } from '../registry/records.ts';
+
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+/** Answers older than this say too little of the model as it is now, so their run starts over. */
+export const RESUMABLE_MS = 6 * HOUR_MS;
+const OVERDUE_AFTER_MS = HOUR_MS;
+const LONGEST_BACK_OFF_MS = 600_000;
+
+export type Due = { kind: 'resume' } | { kind: 'start'; trigger: Trigger; cause?: Cause; sitting?: Sitting };
+
+export const sameCause = (a: Cause, b: Cause): boolean => a.kind === b.kind && a.client === b.client;
+
+/** When a model is run, and what follows a run. Pure: the time is passed in. */
+export class Schedule {
+  private readonly config: CanaryConfig;
+  /** Working out a time in a named zone is slow, and every tick asks the same questions. */
+  private readonly slots: LRUCache<number, number>;
+
+  constructor(config: CanaryConfig) {
+    this.config = config;
+    const cron = new Cron(config.schedule, { timezone: config.timezone });
+    this.slots = new LRUCache({
+      max: 1000,
+      memoMethod: (after) => cron.nextRun(new Date(after))?.getTime() ?? Number.POSITIVE_INFINITY,
+    });
+  }
+
+  /** The first scheduled time since the last sitting. One that passed while every replica was down is simply due. */
+  scheduledAt(plan: Plan): number | undefined {
+    return plan.sittingAt === undefined ? undefined : this.slots.memo(plan.sittingAt);
+  }
+
+  /** The scheduled time that has gone an hour without a verdict, if one has. */
+  overdueSince(plan: Plan, now: number): number | undefined {
+    const slot = plan.settledAt === undefined ? now : this.slots.memo(plan.settledAt);
+    return now - slot > OVERDUE_AFTER_MS ? slot : undefined;
+  }
+
+  due(plan: Plan, now: number): Due | undefined {
+    const { current, followUp } = plan;
+    if (current)
+      return isRecent(current.sitting, now)
+        ? { kind: 'resume' }
+        : { kind: 'start', trigger: plan.runs === 0 ? 'first' : 'schedule' };
+    if (plan.runs === 0) return { kind: 'start', trigger: 'first' };
+    if ((this.scheduledAt(plan) ?? now) <= now) return { kind: 'start', trigger: 'schedule' };
+    const cause = this.readyCause(plan, now);
+    if (cause) return { kind: 'start', trigger: cause.kind, cause };
+    if (!followUp || followUp.at > now) return undefined;
+    const sitting = followUp.trigger === 'ask_again' && isRecent(followUp.sitting, now) ? followUp.sitting : undefined;
+    return { kind: 'start', trigger: followUp.trigger, sitting };
+  }
+
+  /** How long to wait before asking again what has gone unanswered this many times. */
+  backOff(tries: number): number {
+    return Math.min(this.config.retryAfter * 2 ** tries, LONGEST_BACK_OFF_MS);
+  }
+
+  /** The plan once its current run is applied. `notBefore` is the provider's own Retry-After. */
+  after(
+    plan: Plan,
+    sitting: Sitting,
+    run: RunSummary,
+    { struck, undecided }: Applied,
+    now: number,
+    notBefore: number,
+  ): Plan {
+    const runs = sitting.runs + 1;
+    let followUp: Plan['followUp'];
+    if (struck) followUp = { trigger: 'confirm', at: now + this.config.confirmAfter };
+    else if (undecided.length > 0) {
+      followUp = {
+        trigger: 'ask_again',
+        at: Math.max(now + this.backOff(runs), notBefore),
+        sitting: { ...sitting, runs, routes: undecided },
+      };
+    }
+    return {
+      ...plan,
+      runs: plan.runs + 1,
+      last: run,
+      current: undefined,
+      followUp,
+      settledAt: undecided.length === 0 ? sitting.startedAt : plan.settledAt,
+      extraRuns: plan.extraRuns.map((extra) =>
+        extra.run === run.id ? { ...extra, clean: run.verdict === 'clean' } : extra,
+      ),
+    };
+  }
+
+  /**
+   * A cause that has had n runs in the last day gets another only while more than n of the budget are left. So one cause
+   * takes at most half, and whatever a noisy client does, a cause that has had none finds a run left for it.
+   * Each of its runs that came back clean doubles its wait.
+   */
+  private readyCause(plan: Plan, now: number): Cause | undefined {
+    const { minGap, extraRunsPerDay } = this.config;
+    if (plan.raised.length === 0 || (plan.last && now < Date.parse(plan.last.finishedAt) + minGap)) return undefined;
+    const spent = lastDay(plan.extraRuns, now);
+    return plan.raised
+      .map((cause) => ({ cause, own: spent.filter((extra) => sameCause(extra, cause)) }))
+      .filter(({ own }) => own.length < extraRunsPerDay - spent.length)
+      .filter(({ own }) => now >= (own.at(-1)?.at ?? 0) + minGap * 2 ** own.filter(({ clean }) => clean).length)
+      .sort((a, b) => a.own.length - b.own.length)[0]?.cause;
+  }
+}
+
+function isRecent({ startedAt }: Sitting, now: number): boolean {
+  return now - startedAt < RESUMABLE_MS;
+}
+
+function lastDay(extraRuns: Plan['extraRuns'], now: number): Plan['extraRuns'] {
+  return extraRuns.filter(({ at }) => now - at < DAY_MS);
+}
+
+/** The plan once a run has begun. A new sitting answers every cause raised before it. */
+export function begun(
+  plan: Plan,
+  id: string,
+  { trigger, cause, sitting }: Extract<Due, { kind: 'start' }>,
+  haltsSeen: string[],
+  now: number,
+): Plan {
+  const current = { id, trigger, startedAt: now, sitting: sitting ?? { tape: id, startedAt: now, haltsSeen, runs: 0 } };
+  if (sitting) return { ...plan, current };
+  const extraRuns = [...lastDay(plan.extraRuns, now), ...(cause ? [{ ...cause, at: now, run: id, clean: false }] : [])];
+  return { ...plan, current, sittingAt: now, settledAt: plan.settledAt ?? now, raised: [], extraRuns };
+}

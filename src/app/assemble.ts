@@ -1,0 +1,54 @@
+import { createSender } from '../alerts/sender.ts';
+import { Canary } from '../canary/canary.ts';
+import { PROBE_VERSION } from '../canary/probes.ts';
+import { Watch } from '../canary/watch.ts';
+import type { Config } from '../config/types.ts';
+import { Router } from '../gateway/routing.ts';
+import type { Gateway } from '../gateway/types.ts';
+import { createCaller } from '../provider/call.ts';
+import type { Run } from '../registry/records.ts';
+import { Registry } from '../registry/registry.ts';
+import { buildRoster, type Member } from '../registry/roster.ts';
+import { accounted, createObserver } from './observer.ts';
+import type { Resources } from './resources.ts';
+
+/** The product for one configuration. A reload makes another, and requests under way finish on the one that they began on. */
+export interface App extends Resources, Gateway {
+  router: Router;
+  canary: Canary;
+  watch: Watch;
+  sender: ReturnType<typeof createSender>;
+}
+
+/** `onUrgent` is called when live traffic has shown something that should not wait for the next tick. */
+export function assemble(config: Config, resources: Resources, onUrgent: () => void): App {
+  const { store, dispatcher, metrics, log, now } = resources;
+  const registry = new Registry(buildRoster(config, PROBE_VERSION), resources);
+  const callModel = createCaller(dispatcher, config);
+  const watch = new Watch({ store, registry, onUrgent });
+  const onRun = ({ model: { name: model } }: Member, { results: _, ...run }: Run): void => {
+    metrics.runs.inc({ model, trigger: run.trigger, verdict: run.verdict });
+    log[run.verdict === 'clean' || run.errors + run.contractFailures + run.directionFailures === 0 ? 'info' : 'warn'](
+      { model, ...run },
+      'canary run applied',
+    );
+  };
+  return {
+    ...resources,
+    config,
+    registry,
+    watch,
+    router: new Router(config.routes),
+    callModel: accounted(callModel, 'live', resources),
+    observer: createObserver(resources, watch),
+    canary: new Canary({
+      config: config.canary,
+      store,
+      registry,
+      callModel: accounted(callModel, 'canary', resources),
+      now,
+      onRun,
+    }),
+    sender: createSender({ store, sinks: config.alerts, publicUrl: config.publicUrl, dispatcher, log, now }),
+  };
+}

@@ -1,0 +1,93 @@
+import { raiseCondition } from '../alerts/events.ts';
+import type { Watch } from '../canary/watch.ts';
+import type { Model } from '../config/types.ts';
+import type { Observer } from '../gateway/types.ts';
+import type { CallModel, Outcome } from '../provider/types.ts';
+import { queueUsage } from '../queue/reading.ts';
+import { type Purpose, spendOn } from '../registry/tally.ts';
+import type { Resources } from './resources.ts';
+import { reportTrouble } from './trouble.ts';
+
+const ALERT_QUIET_MS = 3_600_000;
+/** How often one process troubles the store with the same standing condition. */
+const LOCAL_QUIET_MS = 10_000;
+const PATH_CHARS = 500;
+
+/** Does background work for `key` unless it was begun a moment ago. */
+function throttled({ now, log }: Resources): (key: string, work: () => Promise<void>) => void {
+  const lastAt = new Map<string, number>();
+  return (key, work) => {
+    if (now() - (lastAt.get(key) ?? 0) < LOCAL_QUIET_MS) return;
+    lastAt.set(key, now());
+    work().catch((error: unknown) => reportTrouble(log, key, error));
+  };
+}
+
+/** Counts each call's time, tokens and cost, and alerts on a fault that only a person can mend. */
+export function accounted(callModel: CallModel, purpose: Purpose, resources: Resources): CallModel {
+  const { store, tally, metrics, now } = resources;
+  const occasionally = throttled(resources);
+  const account = (asked: Model, outcome: Outcome): Outcome => {
+    const model = asked.name;
+    tally.called(asked, purpose, outcome);
+    metrics.callSeconds.observe({ model, purpose }, outcome.latencyMs / 1000);
+    if (outcome.kind === 'reply') {
+      const { inputTokens, outputTokens, cost } = spendOn(asked, outcome);
+      metrics.tokens.inc({ model, purpose, direction: 'input' }, inputTokens);
+      metrics.tokens.inc({ model, purpose, direction: 'output' }, outputTokens);
+      if (cost > 0) metrics.cost.inc({ model, purpose }, cost);
+    } else if (outcome.kind === 'fault') {
+      const { code: problem } = outcome.fault;
+      metrics.faults.inc({ model, code: problem });
+      if (problem === 'bad_key' || problem === 'no_credit' || problem === 'bad_endpoint') {
+        const provider = asked.provider.name;
+        const key = `provider ${provider} ${problem}`;
+        occasionally(key, () =>
+          raiseCondition(store, key, { type: 'provider_account', provider, problem }, now(), ALERT_QUIET_MS),
+        );
+      }
+    }
+    return outcome;
+  };
+  return (call) => callModel(call).then((outcome) => account(call.model, outcome));
+}
+
+/** Tells the ledger, the tally, the metrics and the drift watch of live traffic, off the request's path. */
+export function createObserver(resources: Resources, watch: Watch): Observer {
+  const { store, ledger, tally, metrics, captures, log, now } = resources;
+  const occasionally = throttled(resources);
+  return {
+    arrived({ route, request }) {
+      captures.offer(route.name, request)?.catch((error: unknown) => reportTrouble(log, 'capture', error));
+    },
+    delivered({ id, route, client }, member, completion, pass) {
+      const model = member.model.name;
+      const answer = pass?.answers.reduce((worst, next) => ((next.level ?? 0) > (worst.level ?? 0) ? next : worst));
+      const severity = answer?.level === undefined ? undefined : route.contract?.levels[answer.level];
+      ledger.record(member.endpoint, [
+        now(),
+        id,
+        client,
+        route.name,
+        model,
+        severity ?? null,
+        answer?.path?.slice(0, PATH_CHARS) ?? null,
+      ]);
+      tally.delivered(model, route.name, severity, pass?.fenced ?? false);
+      metrics.deliveries.inc({ model, route: route.name, severity: severity ?? 'none' });
+      if (pass?.fenced) metrics.fences.inc({ model });
+      if (completion) watch.delivered(member, route, client, completion, answer?.level);
+    },
+    violated({ client }, member) {
+      tally.held(member.model.name);
+      metrics.violations.inc({ model: member.model.name });
+      watch.violated(member, client);
+    },
+    queueFull() {
+      occasionally('queue-full', async () => {
+        const { open } = await queueUsage(store);
+        await raiseCondition(store, 'queue-full', { type: 'queue_full', open }, now(), ALERT_QUIET_MS);
+      });
+    },
+  };
+}

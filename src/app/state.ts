@@ -1,0 +1,142 @@
+import { reelOf } from '../canary/cassette.ts';
+import type { Route } from '../config/types.ts';
+import { type AddedFixture, addedFixtures } from '../fixtures/added.ts';
+import { barsOn } from '../gateway/failure.ts';
+import { timeOf } from '../json/shapes.ts';
+import { queueUsage } from '../queue/reading.ts';
+import type { ModelView, View } from '../registry/view.ts';
+import type { Standing } from '../standing/decision.ts';
+import { StoreUnavailable } from '../store/store.ts';
+import type { App } from './assemble.ts';
+import type { ModelState, RouteState, State } from './state-schema.ts';
+
+/** Every route that takes traffic, a preset's prose twin too. */
+export function allRoutes({ config }: App): Route[] {
+  return [...config.routes.values()].flatMap((route) => (route.prose ? [route, route.prose.route] : [route]));
+}
+
+function show(
+  { halted, proven, weight, strikes }: Standing,
+  needsProof = true,
+): Pick<ModelState, 'status' | 'weight' | 'strikes'> {
+  return { status: halted ? 'halted' : proven || !needsProof ? 'active' : 'unproven', weight, strikes };
+}
+
+async function progressOf({ store }: App, { member, plan: { current } }: ModelView): Promise<ModelState['running']> {
+  if (!current) return null;
+  const [done, added] = await Promise.all([store.count(reelOf(member, 'fixtures').name), addedFixtures.all(store)]);
+  const routes = member.seats.map(({ route }) => route);
+  const served = ({ route }: AddedFixture): boolean => routes.some(({ name }) => name === route);
+  const asked = [...routes.flatMap(({ fixtures }) => fixtures), ...[...added.values()].filter(served)];
+  const total = asked.filter(({ id }) => !member.model.skipFixtures.includes(id)).length;
+  return { trigger: current.trigger, startedAt: timeOf(current.startedAt), done, total };
+}
+
+export async function modelState(app: App, view: View, own: ModelView): Promise<ModelState> {
+  const {
+    member,
+    standing,
+    plan,
+    halts: [halt],
+  } = own;
+  const { schedule } = app.canary;
+  const now = app.now();
+  const [running, traffic] = await Promise.all([progressOf(app, own), app.tally.report(member.model.name)]);
+  const routes = allRoutes(app).flatMap((route) => {
+    const { primary, fallback } = view.poolsOf(route);
+    const candidate = [...primary, ...fallback].find((each) => each.member === member);
+    return candidate ? [[route.name, show(candidate.standing, candidate.needsProof)] as const] : [];
+  });
+  const nextRun = Math.min(schedule.scheduledAt(plan) ?? now, plan.followUp?.at ?? Number.POSITIVE_INFINITY);
+  return {
+    ...show(standing),
+    halted: standing.halted,
+    // Anyone may read this, so what an admin typed stays in the evidence.
+    halt: halt
+      ? { at: halt.at, cause: halt.cause, reason: halt.cause === 'manual' ? 'An admin halted it.' : halt.reason }
+      : null,
+    routes: Object.fromEntries(routes),
+    runs: plan.runs,
+    lastRun: plan.last?.finishedAt ?? null,
+    lastResult: plan.last ?? null,
+    running,
+    nextRun: Number.isFinite(nextRun) ? timeOf(nextRun) : null,
+    overdue: schedule.overdueSince(plan, now) !== undefined,
+    waivedFixtures: [...member.model.skipFixtures],
+    probes: own.matrix,
+    probeReport: own.probes ?? null,
+    circuit: member.circuit.isOpen(now) ? 'open' : 'closed',
+    traffic,
+  };
+}
+
+function routeState(view: View, route: Route, now: number): RouteState {
+  const ineligible = barsOn(view, route, now);
+  const models = route.models.map(({ name }) => name);
+  const fallback = route.fallback.map(({ name }) => name);
+  const eligible = [...models, ...fallback].filter((name) => !Object.hasOwn(ineligible, name));
+  return {
+    eligible,
+    ineligible,
+    models,
+    fallback,
+    contract: route.contract?.name ?? 'none',
+    levels: [...(route.contract?.levels ?? [])],
+    job: route.job ?? null,
+  };
+}
+
+function concernsOf(name: string, { status, halt, running, lastResult, overdue }: ModelState): string[] {
+  const concerns = overdue ? [`${name} is overdue for a canary run that reaches a verdict.`] : [];
+  if (halt) concerns.push(`${name} is halted. ${halt.reason}`);
+  if (status !== 'unproven') return concerns;
+  let why = 'its first run has not begun';
+  if (running) why = `its run has ${running.done} of ${running.total} fixtures answered`;
+  else if (lastResult?.contractFailures)
+    why = `${lastResult.contractFailures} of its replies broke the contract in its last run`;
+  else if (lastResult)
+    why = `its last run left ${lastResult.errors} fixtures unanswered (${lastResult.fault ?? 'it has none to answer'})`;
+  return [...concerns, `${name} is unproven: ${why}.`];
+}
+
+/** What `/state` shows. It holds no key, prompt or reply. */
+export async function stateOf(app: App): Promise<State> {
+  const { config, registry, store, recent } = app;
+  const about = { kind: config.store.kind, warnings: app.storeWarnings };
+  try {
+    const [view, { open, bytes }] = await Promise.all([registry.current(), queueUsage(store)]);
+    const now = app.now();
+    const models = await Promise.all(
+      [...view.models].map(async ([name, own]) => [name, await modelState(app, view, own)] as const),
+    );
+    const routes = allRoutes(app).map((route) => [route.name, routeState(view, route, now)] as const);
+    const fill = Math.max(open / config.limits.queueItems, bytes / config.limits.queueBytes);
+    const reasons = [
+      ...routes
+        .filter(([, { eligible }]) => eligible.length === 0)
+        .map(([name]) => `No model may serve the route ${name}.`),
+      ...models.flatMap(([name, model]) => concernsOf(name, model)),
+      ...(recent.mostly(now) ? ['Most recent requests were held.'] : []),
+      ...(fill >= 1 ? ['The manual queue is full.'] : []),
+    ];
+    const status = reasons.length > 0 ? 'degraded' : 'ok';
+    return {
+      status,
+      reasons,
+      store: about,
+      models: Object.fromEntries(models),
+      routes: Object.fromEntries(routes),
+      queue: { open, fill },
+    };
+  } catch (error) {
+    if (!(error instanceof StoreUnavailable)) throw error;
+    return {
+      status: 'down',
+      reasons: [error.message],
+      store: about,
+      models: {},
+      routes: {},
+      queue: { open: 0, fill: 0 },
+    };
+  }
+}

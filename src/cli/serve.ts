@@ -1,0 +1,53 @@
+import closeWithGrace from 'close-with-grace';
+import { reportTrouble } from '../app/trouble.ts';
+import { ConfigError } from '../config/error.ts';
+import { loadConfig } from '../config/load.ts';
+import type { Config } from '../config/types.ts';
+import { type Listening, listen } from '../http/listen.ts';
+import { createLog, type Log } from '../telemetry/log.ts';
+import { adminTokenPath, withAdmin } from './admin-token.ts';
+
+/** On top of `timeouts.total`, for the last holds and batches to be stored. */
+const SHUTDOWN_MARGIN_MS = 20_000;
+
+function reloadOnHangUp(gateway: Listening, load: () => Promise<Config>, log: Log): void {
+  let latest = Promise.resolve();
+  const reload = async (): Promise<void> => {
+    try {
+      await gateway.reload(withAdmin(await load()));
+      log.info('configuration reloaded');
+    } catch (error) {
+      if (error instanceof ConfigError)
+        log.error({ mistakes: error.mistakes }, 'reload refused; the old configuration stays');
+      else reportTrouble(log, 'reload', error);
+    }
+  };
+  process.on('SIGHUP', () => {
+    latest = latest.then(reload);
+  });
+}
+
+export async function serve(file: string | undefined): Promise<void> {
+  const load = (): Promise<Config> => loadConfig({ file, env: process.env, cwd: process.cwd() });
+  const config = await load();
+  const log = await createLog(config.log, process.stdout);
+  const gateway = await listen(withAdmin(config), { log, now: Date.now, random: Math.random });
+  reloadOnHangUp(gateway, load, log);
+  closeWithGrace(
+    { delay: config.timeouts.total + SHUTDOWN_MARGIN_MS, skip: ['SIGHUP'], logger: false },
+    async ({ err }) => {
+      if (err) reportTrouble(log, 'process', err);
+      log.info('shutting down; requests under way will finish');
+      await gateway.close();
+    },
+  );
+
+  const { store, storeWarnings } = gateway.service.app;
+  log.info(
+    { url: gateway.url, store: store.description, routes: [...config.routes.keys()] },
+    'canarygate is listening',
+  );
+  for (const warning of storeWarnings) log.warn(warning);
+  if (Object.keys(config.auth.admins).length === 0)
+    log.info({ file: adminTokenPath(config) }, 'no admin token is set, so a generated one is in use');
+}

@@ -1,0 +1,122 @@
+import { type Static, Type } from '@sinclair/typebox';
+import type { Service } from '../app/service.ts';
+import { checkFixture } from '../contract/grade.ts';
+import { AddedFixture, addedFixtures, Expectation, loadAdded, MAX_ADDED, ruleOnFixture } from '../fixtures/added.ts';
+import { Capture, MAX_CAPTURES } from '../fixtures/captures.ts';
+import { fixturesFull } from './admin-queue.ts';
+import { type Api, ById, describe, EXACT, routeNamed } from './api.ts';
+import { ApiError } from './errors.ts';
+
+export const FixtureList = Type.Object({
+  items: Type.Array(AddedFixture),
+  captures: Type.Array(Capture, { description: 'Orders that are still waiting for their request' }),
+});
+export type FixtureList = Static<typeof FixtureList>;
+
+const InFileForm = Type.Object({
+  id: Type.String(),
+  ...Expectation.properties,
+  request: Type.Optional(Type.Record(Type.String(), Type.Unknown())),
+});
+
+export const FixtureDetail = Type.Object({ ...AddedFixture.properties, ...InFileForm.properties });
+export type FixtureDetail = Static<typeof FixtureDetail>;
+
+const notFound = (id: string): ApiError => new ApiError(404, 'fixture_not_found', `There is no added fixture ${id}.`);
+
+/** Fixtures that were added while the gateway ran. */
+export function adminFixtureRoutes(api: Api, service: Service): void {
+  api.get('/fixtures', { schema: describe('admin', 'List added fixtures', FixtureList) }, async () => {
+    const { store, captures } = service.app;
+    const [added, waiting] = await Promise.all([addedFixtures.all(store), captures.refresh()]);
+    return { items: [...added.values()], captures: waiting };
+  });
+
+  const Which = Type.Object(
+    { route: Type.Optional(Type.String()), status: Type.Optional(AddedFixture.properties.status) },
+    EXACT,
+  );
+  api.get(
+    '/fixtures/export',
+    {
+      schema: {
+        ...describe('admin', 'Added fixtures, as a fixtures file', Type.Array(InFileForm)),
+        querystring: Which,
+      },
+    },
+    async ({ query }) => {
+      const found = await loadAdded(
+        service.app.store,
+        ({ route, status }) => route === (query.route ?? route) && status === (query.status ?? status),
+      );
+      return found.map(({ fixture }) => fixture);
+    },
+  );
+
+  api.get(
+    '/fixtures/:id',
+    { schema: { ...describe('admin', 'One added fixture, with its request', FixtureDetail), params: ById } },
+    async ({ params: { id } }) => {
+      const [found] = await loadAdded(service.app.store, (added) => added.id === id);
+      if (!found) throw notFound(id);
+      return { ...found.added, ...found.fixture };
+    },
+  );
+
+  const Order = Type.Object(
+    { route: Type.String(), containing: Type.String({ minLength: 1, maxLength: 1000 }), ...Expectation.properties },
+    EXACT,
+  );
+  api.post(
+    '/fixtures/capture',
+    {
+      schema: {
+        ...describe('admin', 'Turn the next request that holds some text into a fixture', Capture),
+        body: Order,
+      },
+    },
+    async ({ body, caller }) => {
+      const { store, captures } = service.app;
+      const { contract } = routeNamed(service.app, body.route);
+      if (!contract)
+        throw new ApiError(400, 'invalid_fixture', `The route ${body.route} has no contract, so it has no fixtures.`, {
+          param: 'route',
+        });
+      const problem = checkFixture(contract, {
+        id: 'captured',
+        floor: body.floor,
+        expect: body.expect,
+        request: { messages: [{ role: 'user', content: body.containing }] },
+      });
+      if (problem) throw new ApiError(400, 'invalid_fixture', `That would not be a valid fixture: ${problem}`);
+      if ((await store.count(addedFixtures.name)) >= MAX_ADDED) throw fixturesFull();
+      const capture = await captures.order({ ...body, by: caller });
+      if (!capture)
+        throw new ApiError(409, 'captures_full', `${MAX_CAPTURES} captures are waiting already. Remove some first.`);
+      return capture;
+    },
+  );
+
+  api.post(
+    '/fixtures/:id/confirm',
+    { schema: { ...describe('admin', 'Let an added fixture strike and halt', AddedFixture), params: ById } },
+    async ({ params: { id }, caller }) => {
+      const { store, now } = service.app;
+      const confirmed = await ruleOnFixture(store, id, 'confirm', caller, now());
+      if (!confirmed) throw notFound(id);
+      return confirmed;
+    },
+  );
+
+  const Removed = Type.Object({ removed: Type.String() });
+  api.delete(
+    '/fixtures/:id',
+    { schema: { ...describe('admin', 'Remove an added fixture, or a waiting capture', Removed), params: ById } },
+    async ({ params: { id }, caller }) => {
+      const { store, captures, now } = service.app;
+      if (!(await ruleOnFixture(store, id, 'remove', caller, now())) && !(await captures.cancel(id, caller)))
+        throw notFound(id);
+      return { removed: id };
+    },
+  );
+}

@@ -1,0 +1,167 @@
+import { type Static, Type } from '@sinclair/typebox';
+import type { App } from '../app/assemble.ts';
+import { Evidence, evidenceOn, recallOf } from '../app/evidence.ts';
+import type { Service } from '../app/service.ts';
+import { modelState } from '../app/state.ts';
+import { ModelState } from '../app/state-schema.ts';
+import { OrNull } from '../json/shapes.ts';
+import { AuditEntry, audit, auditLog } from '../registry/audit.ts';
+import { Recall } from '../registry/ledger.ts';
+import { promote } from '../registry/promotion.ts';
+import { RunSummary } from '../registry/records.ts';
+import type { Member } from '../registry/roster.ts';
+import { transact } from '../store/transaction.ts';
+import { type Api, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
+import { ApiError } from './errors.ts';
+
+export const Changed = Type.Object({ model: Type.String(), ...ModelState.properties });
+export type Changed = Static<typeof Changed>;
+
+export const RunReport = Type.Object({
+  model: Type.String(),
+  ...RunSummary.properties,
+  ...Type.Pick(ModelState, ['status', 'weight', 'strikes', 'halted']).properties,
+});
+export type RunReport = Static<typeof RunReport>;
+
+export const AuditPage = Type.Object({ items: Type.Array(AuditEntry), next: OrNull(Type.String()) });
+export type AuditPage = Static<typeof AuditPage>;
+
+const Name = Type.String({ maxLength: 300 });
+const ByName = Type.Object({ name: Name });
+const Before = Type.Object({ before: Type.Optional(Id) });
+
+function memberNamed({ registry: { roster } }: App, name: string): Member {
+  const member = roster.get(name);
+  if (!member)
+    throw new ApiError(
+      404,
+      'model_not_found',
+      `There is no such model. The models are: ${[...roster.keys()].join(', ')}.`,
+      { param: 'model' },
+    );
+  return member;
+}
+
+async function changed(app: App, { model }: Member): Promise<Changed> {
+  const view = await app.registry.current();
+  return { model: model.name, ...(await modelState(app, view, view.of(model))) };
+}
+
+export async function runReport(app: App, member: Member, run: RunSummary & { results?: unknown }): Promise<RunReport> {
+  const { model, status, weight, strikes, halted } = await changed(app, member);
+  const { results: _, ...summary } = run;
+  return { model, ...summary, status, weight, strikes, halted };
+}
+
+/** Halts, promotions, runs and the evidence for them. */
+export function adminModelRoutes(api: Api, service: Service): void {
+  const Promote = Type.Object({ model: Name, reason: Reason, force: Type.Optional(Type.Boolean()) }, EXACT);
+  api.post(
+    '/promote',
+    { schema: { ...describe('admin', 'Promote a halted or unproven model', Changed), body: Promote } },
+    async ({ body, caller }) => {
+      const { app } = service;
+      const member = memberNamed(app, body.model);
+      const promotion = await promote(app.registry, member, {
+        by: caller,
+        reason: body.reason,
+        force: body.force ?? false,
+      });
+      if (promotion.kind === 'already_active')
+        throw new ApiError(
+          409,
+          'already_active',
+          `${body.model} is neither halted nor unproven, so there is nothing to promote.`,
+        );
+      if (promotion.kind === 'unsupported') {
+        const { halt, runs } = await evidenceOn(app, member);
+        const evidence = { halt, runs: runs.filter(({ finishedAt }) => finishedAt >= (halt?.at ?? '')) };
+        const message = `${body.model} was not promoted. ${halt ? `${halt.reason} ` : ''}${promotion.objection} Run the canary, or promote with force.`;
+        throw new ApiError(409, 'promotion_unsupported', message, { details: { evidence }, final: true });
+      }
+      app.log.info({ model: body.model, by: caller, forced: promotion.forced }, 'promoted');
+      return changed(app, member);
+    },
+  );
+
+  const HaltBody = Type.Object({ model: Name, reason: Reason }, EXACT);
+  api.post(
+    '/halt',
+    { schema: { ...describe('admin', 'Halt a model by hand', Changed), body: HaltBody } },
+    async ({ body, caller }) => {
+      const { app } = service;
+      const member = memberNamed(app, body.model);
+      await app.registry.edit((edit) =>
+        edit.halt(member, { cause: 'manual', reason: body.reason, by: caller, evidence: [] }),
+      );
+      app.log.warn({ model: body.model, by: caller }, 'halted');
+      return changed(app, member);
+    },
+  );
+
+  const RunBody = Type.Object({ model: Type.Optional(Name) }, EXACT);
+  const Runs = Type.Object({ runs: Type.Array(RunReport) });
+  api.post(
+    '/canary',
+    { schema: { ...describe('admin', 'Run the canary now, and answer when it is applied', Runs), body: RunBody } },
+    async ({ body, caller }) => {
+      const { app } = service;
+      const members = body.model === undefined ? [...app.registry.roster.values()] : [memberNamed(app, body.model)];
+      await transact(app.store, (tx) =>
+        audit(tx, app.now(), { by: caller, action: 'run_canary', subject: body.model ?? 'every model' }),
+      );
+      return {
+        runs: await Promise.all(
+          members.map(async (member) => runReport(app, member, await app.canary.runFresh(member))),
+        ),
+      };
+    },
+  );
+
+  api.get(
+    '/models/:name',
+    {
+      schema: { ...describe('admin', "A model's evidence and history", Evidence), params: ByName, querystring: Before },
+    },
+    ({ params, query }) => evidenceOn(service.app, memberNamed(service.app, params.name), query.before),
+  );
+  api.get(
+    '/models/:name/recall',
+    {
+      schema: {
+        ...describe('admin', 'What a halted model delivered since its last clean run', Recall),
+        params: ByName,
+      },
+    },
+    ({ params }) => recallOf(service.app, memberNamed(service.app, params.name)),
+  );
+  // The same two, for a name whose slashes are not escaped.
+  api.get(
+    '/models/*',
+    { schema: { hide: true, params: Type.Object({ '*': Name }), querystring: Before } },
+    ({ params: { '*': path }, query }) => {
+      const { app } = service;
+      const name = app.registry.roster.has(path) ? path : path.replace(/\/recall$/, '');
+      return name === path
+        ? evidenceOn(app, memberNamed(app, name), query.before)
+        : recallOf(app, memberNamed(app, name));
+    },
+  );
+
+  api.get(
+    '/audit',
+    {
+      schema: {
+        ...describe('admin', 'Who did what, newest first', AuditPage),
+        querystring: Type.Object(Paging, EXACT),
+      },
+    },
+    async ({ query }) => {
+      const { limit = PAGE, cursor } = query;
+      const rows = await auditLog.scan(service.app.store, { before: cursor, reverse: true, limit: limit + 1 });
+      const items = rows.slice(0, limit).map(({ value }) => value);
+      return { items, next: rows.length > limit ? (items.at(-1)?.id ?? null) : null };
+    },
+  );
+}

@@ -1,0 +1,101 @@
+import type { IncomingMessage } from 'node:http';
+import type { Limits } from '../config/types.ts';
+import { Cancellation } from '../provider/types.ts';
+import { ApiError } from './errors.ts';
+
+/** One admitted request's share of the limits. */
+export interface Ticket {
+  bytes: number;
+  /** The connection and the gateway each hold it, and either may let go first. */
+  holders: number;
+  cancellation: Cancellation;
+}
+
+const MINUTE_MS = 60_000;
+const RETRY_MS = 1000;
+
+const tooLarge = ({ requestBytes }: Limits): ApiError =>
+  new ApiError(413, 'request_too_large', `The request is larger than ${requestBytes} bytes (limits.requestBytes).`);
+const overloaded = (what: string): ApiError =>
+  new ApiError(503, 'overloaded', `The gateway has as many ${what} as it may. Try again shortly.`, {
+    retryAfterMs: RETRY_MS,
+  });
+
+/** Keeps chat requests within the stated limits, and refuses the rest before their bodies are read. */
+export class Admission {
+  requests = 0;
+  private bytes = 0;
+  private readonly buckets = new Map<string, { tokens: number; at: number }>();
+
+  admit(client: string, declaredBytes: number, limits: Limits, now: number): Ticket {
+    if (declaredBytes > limits.requestBytes) throw tooLarge(limits);
+    if (this.requests >= limits.requestsInFlight) throw overloaded('requests in flight (limits.requestsInFlight)');
+    this.checkRoom(declaredBytes, limits);
+    this.spend(client, limits.requestsPerMinute, now);
+    this.requests++;
+    return { bytes: 0, holders: 1, cancellation: new Cancellation() };
+  }
+
+  /** Bytes count as they arrive, so a client that declares much and sends little takes little. */
+  readBody(
+    stream: IncomingMessage,
+    ticket: Ticket,
+    limits: Limits,
+    done: (error: Error | null, body?: Buffer) => void,
+  ): void {
+    const chunks: Buffer[] = [];
+    const onEnd = (): void => done(null, chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0)));
+    const onData = (chunk: Buffer): void => {
+      try {
+        if (ticket.bytes + chunk.length > limits.requestBytes) throw tooLarge(limits);
+        this.checkRoom(chunk.length, limits);
+      } catch (error) {
+        stream.off('data', onData).off('end', onEnd);
+        done(error as Error);
+        return;
+      }
+      if (ticket.holders === 0) return;
+      chunks.push(chunk);
+      ticket.bytes += chunk.length;
+      this.bytes += chunk.length;
+    };
+    stream.on('data', onData).on('end', onEnd);
+  }
+
+  hold(ticket: Ticket): void {
+    if (ticket.holders++ > 0) return;
+    this.requests++;
+    this.bytes += ticket.bytes;
+  }
+
+  release(ticket: Ticket): void {
+    if (--ticket.holders > 0) return;
+    this.requests--;
+    this.bytes -= ticket.bytes;
+  }
+
+  private checkRoom(more: number, limits: Limits): void {
+    if (this.bytes + more > limits.bytesInFlight) throw overloaded('bytes in flight (limits.bytesInFlight)');
+  }
+
+  /** A token bucket that holds one minute's worth. */
+  private spend(client: string, perMinute: number, now: number): void {
+    let bucket = this.buckets.get(client);
+    if (!bucket) {
+      bucket = { tokens: perMinute, at: now };
+      this.buckets.set(client, bucket);
+    }
+    bucket.tokens = Math.min(perMinute, bucket.tokens + (Math.max(now - bucket.at, 0) * perMinute) / MINUTE_MS);
+    bucket.at = now;
+    if (bucket.tokens < 1) {
+      const retryAfterMs = ((1 - bucket.tokens) * MINUTE_MS) / perMinute;
+      throw new ApiError(
+        429,
+        'rate_limit_exceeded',
+        `This client may send ${perMinute} requests a minute (limits.requestsPerMinute).`,
+        { retryAfterMs },
+      );
+    }
+    bucket.tokens--;
+  }
+}

@@ -1,0 +1,147 @@
+import type { ServerResponse } from 'node:http';
+import type { FastifyReply } from 'fastify';
+import type { App } from '../app/assemble.ts';
+import type { Route } from '../config/types.ts';
+import type { Sink } from '../gateway/plain.ts';
+import { ownCompletion } from '../gateway/stored-reply.ts';
+import type { Held, Reply } from '../gateway/types.ts';
+import { renderCompletion, renderStream } from '../provider/render.ts';
+import type { ChatRequest } from '../provider/types.ts';
+import type { HoldReason } from '../queue/item.ts';
+import { errorText, type Problem, sendProblem } from './errors.ts';
+
+/** How the client wants its reply. */
+type Form = Pick<ChatRequest, 'stream' | 'includeUsage' | 'n' | 'text'>;
+
+const UNREAD: Form = { stream: false, includeUsage: false, n: 1, text: () => '' };
+const EVENT_STREAM = 'text/event-stream; charset=utf-8';
+
+/** 400 because no SDK retries it; a 422 is retried by some, which is retrying until it parses. `cause` is for notices, which quote no model. */
+const HOLDS: Record<HoldReason, { status: number; cause: string }> = {
+  violation: { status: 400, cause: "the model's reply broke the contract" },
+  refusal: { status: 400, cause: 'the model refused to answer' },
+  rejected: { status: 400, cause: 'every model rejected the request' },
+  no_eligible_model: { status: 503, cause: 'no model may take requests now' },
+  unreachable: { status: 503, cause: 'no model could be reached' },
+  client_gone: { status: 503, cause: 'the client hung up' },
+};
+
+/** Drops a client that leaves its reply unread. */
+function mindSlowReader(app: App, response: ServerResponse): void {
+  if (response.writableLength === 0 || response.destroyed) return;
+  const timer = setTimeout(() => response.destroy(), app.config.timeouts.client);
+  const stop = (): void => {
+    clearTimeout(timer);
+    response.off('drain', stop).off('close', stop);
+  };
+  response.on('drain', stop).on('close', stop);
+}
+
+/** Written straight to the socket: this is the reply that nearly every request gets. */
+export function sendReply(app: App, reply: FastifyReply, form: Form, { model, completion, raw, queueId }: Reply): void {
+  const body = form.stream ? renderStream(completion, form.includeUsage) : (raw ?? renderCompletion(completion));
+  const headers = [
+    'content-type',
+    form.stream ? EVENT_STREAM : 'application/json',
+    'content-length',
+    `${Buffer.byteLength(body)}`,
+    'x-canarygate-model',
+    model,
+    'x-request-id',
+    reply.request.id,
+  ];
+  if (queueId) headers.push('x-canarygate-queue-id', queueId);
+  reply.hijack().raw.writeHead(200, headers).end(body);
+  mindSlowReader(app, reply.raw);
+}
+
+function sendNotice(
+  app: App,
+  reply: FastifyReply,
+  route: Route | undefined,
+  form: Form,
+  queueId: string | undefined,
+  cause: string,
+): boolean {
+  if (!route?.notice) return false;
+  const choice = route.notice({ queueId: queueId ?? 'none', cause, requestText: () => form.text() });
+  const completion = ownCompletion(reply.request.id, 'notice', [choice], form.n, app.now());
+  sendReply(app, reply, form, { kind: 'reply', model: 'notice', completion, queueId });
+  return true;
+}
+
+export function sendHold(
+  app: App,
+  reply: FastifyReply,
+  route: Route,
+  form: Form,
+  { queueId, reason, message }: Held,
+): void {
+  const { status, cause } = HOLDS[reason];
+  if (sendNotice(app, reply, route, form, queueId, cause)) return;
+  const details = { reason, queue_id: queueId };
+  sendProblem(reply.header('x-canarygate-queue-id', queueId), {
+    status,
+    code: 'held_for_review',
+    message: `Held for review as ${queueId}. ${message}`,
+    final: true,
+    details,
+  });
+}
+
+/** A bot that swallows a hold swallows any other error too, so where the route has a notice, that is what it gets. */
+export function sendRefusal(
+  app: App,
+  reply: FastifyReply,
+  route: Route | undefined,
+  form: Form | undefined,
+  problem: Problem,
+): void {
+  if (reply.raw.headersSent) {
+    reply.raw.end(`data: ${errorText(problem)}\n\n`);
+    mindSlowReader(app, reply.raw);
+  } else if (
+    !sendNotice(
+      app,
+      reply,
+      route,
+      form ?? UNREAD,
+      undefined,
+      `the gateway could neither review nor queue it (${problem.code}), so run it again`,
+    )
+  ) {
+    // Fastify would close the connection on a body that is still arriving, and the client would see a reset in place of this.
+    sendProblem(reply.removeHeader('connection'), problem);
+  }
+}
+
+/** For a live stream, whose headers go with its first frames. */
+export function sinkFor(app: App, reply: FastifyReply): Sink {
+  const response = reply.raw;
+  return async (model, frames) => {
+    if (!response.headersSent) {
+      reply.hijack();
+      response.writeHead(200, {
+        'content-type': EVENT_STREAM,
+        'cache-control': 'no-cache',
+        'x-accel-buffering': 'no',
+        'x-canarygate-model': model,
+        'x-request-id': reply.request.id,
+      });
+    }
+    if (response.write(frames) || response.destroyed) return;
+    mindSlowReader(app, response);
+    await new Promise<void>((resolve) => {
+      const go = (): void => {
+        response.off('drain', go).off('close', go);
+        resolve();
+      };
+      response.on('drain', go).on('close', go);
+    });
+  };
+}
+
+export function endStream(app: App, reply: FastifyReply): void {
+  reply.raw.end('data: [DONE]\n\n');
+  mindSlowReader(app, reply.raw);
+}

@@ -1,0 +1,76 @@
+import { Type } from '@sinclair/typebox';
+import type { Service } from '../app/service.ts';
+import { releasable } from '../gateway/stored-reply.ts';
+import { HoldReason, ItemStatus } from '../queue/item.ts';
+import { items } from '../queue/tables.ts';
+import { identify } from './access.ts';
+import { type Api, ById, CLIENT_PREFIXES, describe, namedRoute } from './api.ts';
+import { ApiError } from './errors.ts';
+
+const ModelList = Type.Object({
+  object: Type.Literal('list'),
+  data: Type.Array(
+    Type.Object({ id: Type.String(), object: Type.Literal('model'), created: Type.Integer(), owned_by: Type.String() }),
+  ),
+});
+
+const OwnItem = Type.Object({
+  id: Type.String(),
+  status: ItemStatus,
+  reason: HoldReason,
+  answer: Type.Unknown({
+    description: 'Null until it is resolved, and while the model that wrote the answer is halted',
+  }),
+});
+
+/** What a client may call besides chat. */
+export function clientRoutes(api: Api, service: Service): void {
+  api.addHook('onRequest', async (request) => {
+    request.caller = identify(request, service.app.config, 'clients');
+  });
+
+  for (const prefix of CLIENT_PREFIXES) {
+    api.get(
+      `${prefix}/models`,
+      { schema: describe('client', 'List the names that a request may give as `model`', ModelList) },
+      async (request) => {
+        const route = namedRoute(service.app, request);
+        const names = route ? [...new Set([route.name, ...route.aliases])] : service.app.router.modelNames;
+        return {
+          object: 'list' as const,
+          data: names.map((id) => ({ id, object: 'model' as const, created: 0, owned_by: 'canarygate' })),
+        };
+      },
+    );
+
+    api.post(`${prefix}/responses`, { schema: { hide: true }, onRequest: refuseResponses }, refuseResponses);
+  }
+
+  for (const prefix of ['', '/v1']) {
+    api.get(
+      `${prefix}/queue/:id`,
+      { schema: { ...describe('client', 'See what became of a held request', OwnItem), params: ById } },
+      async (request) => {
+        const { id } = request.params;
+        const item = await items.get(service.app.store, id);
+        if (item?.client !== request.caller)
+          throw new ApiError(404, 'item_not_found', `This client has no queue item ${id}.`);
+        return {
+          id,
+          status: item.status,
+          reason: item.reason,
+          answer: (await releasable(service.app, id))?.answer ?? null,
+        };
+      },
+    );
+  }
+}
+
+async function refuseResponses(): Promise<never> {
+  throw new ApiError(
+    404,
+    'unsupported_endpoint',
+    'canarygate serves /chat/completions, not /responses. Set your client to use chat completions (in the Vercel AI SDK, `openai.chat(name)`). ' +
+      'If it chooses by model name, give the route an alias that does not start with gpt-5 or gpt-4.1, such as gpt-4o-mini, and use that.',
+  );
+}

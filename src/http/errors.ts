@@ -1,0 +1,94 @@
+import { type Static, Type } from '@sinclair/typebox';
+import type { FastifyError, FastifyReply } from 'fastify';
+import type { App } from '../app/assemble.ts';
+import { reportTrouble } from '../app/trouble.ts';
+import { CanaryStopped } from '../canary/canary.ts';
+import { OrNull } from '../json/shapes.ts';
+import { LeaseLost } from '../store/lease.ts';
+import { StoreUnavailable } from '../store/store.ts';
+
+export const ErrorBody = Type.Object(
+  {
+    error: Type.Object({
+      message: Type.String(),
+      type: Type.String(),
+      param: OrNull(Type.String()),
+      code: Type.String(),
+      reason: Type.Optional(Type.String({ description: 'For `held_for_review`' })),
+      queue_id: Type.Optional(Type.String({ description: 'For `held_for_review`' })),
+    }),
+  },
+  { description: "An error, in OpenAI's shape" },
+);
+export type ErrorBody = Static<typeof ErrorBody>;
+
+export interface Problem {
+  status: number;
+  code: string;
+  message: string;
+  param?: string | undefined;
+  retryAfterMs?: number | undefined;
+  /** Tells the client's SDK not to ask again by itself. */
+  final?: boolean | undefined;
+  /** More fields of `error`. */
+  details?: object;
+}
+
+export class ApiError extends Error {
+  readonly problem: Problem;
+
+  constructor(status: number, code: string, message: string, more: Omit<Problem, 'status' | 'code' | 'message'> = {}) {
+    super(message);
+    this.problem = { status, code, message, ...more };
+  }
+}
+
+const TYPES: Record<number, string> = { 401: 'authentication_error', 403: 'permission_error', 429: 'rate_limit_error' };
+/** Some SDKs ignore a Retry-After of a minute or more. */
+const LONGEST_RETRY_AFTER_S = 59;
+const STORE_RETRY_MS = 2000;
+
+/** Whatever was thrown, as the client should hear of it. */
+export function problemOf(app: App, error: unknown): Problem {
+  if (error instanceof ApiError) return error.problem;
+  if (error instanceof StoreUnavailable) return { status: 503, code: 'store_unavailable', message: error.message };
+  if (error instanceof CanaryStopped || error instanceof LeaseLost)
+    return { status: 503, code: 'canary_interrupted', message: error.message };
+  const { statusCode = 500, message, validation, validationContext } = error as FastifyError;
+  const [mistake] = validation ?? [];
+  if (mistake) {
+    const param = mistake.instancePath.slice(1).replaceAll('/', '.') || undefined;
+    return {
+      status: 400,
+      code: 'invalid_request',
+      param,
+      message: `Invalid ${validationContext}${param ? ` at ${param}` : ''}: ${mistake.message}.`,
+    };
+  }
+  // This also keeps a web page out: a browser sends JSON to another site only with that site's consent.
+  if (statusCode === 415)
+    return {
+      status: 415,
+      code: 'unsupported_media_type',
+      message: 'Send the header "Content-Type: application/json".',
+    };
+  if (statusCode < 500)
+    return { status: statusCode, code: statusCode === 413 ? 'request_too_large' : 'invalid_request', message };
+  reportTrouble(app.log, 'request', error);
+  return { status: 500, code: 'internal_error', message: 'canarygate failed unexpectedly. Its log says where.' };
+}
+
+export function errorText({ status, code, message, param, details }: Problem): string {
+  const type = TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'server_error');
+  return JSON.stringify({ error: { message, type, param: param ?? null, code, ...details } } satisfies ErrorBody);
+}
+
+/** The one place where an error is sent. */
+export function sendProblem(reply: FastifyReply, problem: Problem): void {
+  const retryAfterMs = problem.retryAfterMs ?? (problem.code === 'store_unavailable' ? STORE_RETRY_MS : undefined);
+  if (retryAfterMs !== undefined)
+    reply.header('retry-after', Math.min(Math.ceil(retryAfterMs / 1000), LONGEST_RETRY_AFTER_S));
+  if (problem.final) reply.header('x-should-retry', 'false');
+  if (problem.status === 401) reply.header('www-authenticate', 'Bearer');
+  reply.code(problem.status).header('x-request-id', reply.request.id).type('application/json').send(errorText(problem));
+}

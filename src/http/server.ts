@@ -1,0 +1,115 @@
+import { randomBytes } from 'node:crypto';
+import { STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
+import swagger from '@fastify/swagger';
+import { type TypeBoxTypeProvider, TypeBoxValidatorCompiler } from '@fastify/type-provider-typebox';
+import { fastify } from 'fastify';
+import type { Service } from '../app/service.ts';
+import { VERSION } from '../app/version.ts';
+import { scanJson } from '../json/scan.ts';
+import { checkHost, identify } from './access.ts';
+import { adminFixtureRoutes } from './admin-fixtures.ts';
+import { adminModelRoutes } from './admin-models.ts';
+import { adminQueueRoutes } from './admin-queue.ts';
+import type { Admission } from './admission.ts';
+import type { Api } from './api.ts';
+import { chatRoutes } from './chat.ts';
+import { clientRoutes } from './client.ts';
+import { ApiError, errorText, problemOf, sendProblem } from './errors.ts';
+import { openRoutes } from './open.ts';
+
+const ADMIN_BODY_BYTES = 2 * 1024 * 1024;
+
+/** For a request that Node's parser gave up on, before Fastify saw it. */
+function refuseConnection(error: Error & { code?: string }, socket: Socket): void {
+  const problem =
+    error.code === 'ERR_HTTP_REQUEST_TIMEOUT'
+      ? { status: 408, code: 'client_too_slow', message: 'The request did not arrive in time (timeouts.client).' }
+      : {
+          status: error.code === 'HPE_HEADER_OVERFLOW' ? 431 : 400,
+          code: 'invalid_request',
+          message: `The request is not valid HTTP: ${error.message}.`,
+        };
+  const body = errorText(problem);
+  const head = `HTTP/1.1 ${problem.status} ${STATUS_CODES[problem.status]}\r\ncontent-type: application/json\r\ncontent-length: ${Buffer.byteLength(body)}\r\nconnection: close`;
+  if (socket.writable && socket.writableLength === 0) socket.write(`${head}\r\n\r\n${body}`);
+  socket.destroy();
+}
+
+function adminRoutes(api: Api, service: Service): void {
+  api.addHook('onRequest', async (request, reply) => {
+    request.caller = identify(request, service.app.config, 'admins');
+    reply.header('cache-control', 'no-store');
+  });
+  api.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_request: unknown, bytes: Buffer) => {
+    if (bytes.length === 0) return undefined;
+    const { nesting } = service.app.config.limits;
+    const scan = scanJson(bytes, { maxDepth: nesting, findDuplicates: true });
+    if (scan.kind === 'too_deep')
+      throw new ApiError(413, 'too_deep', `The body nests deeper than ${nesting} levels (limits.nesting).`);
+    if (scan.kind === 'invalid')
+      throw new ApiError(400, 'invalid_json', `The body is not valid JSON, at byte ${scan.at}.`);
+    if (scan.duplicate !== undefined)
+      throw new ApiError(
+        400,
+        'invalid_json',
+        `The body has the key ${JSON.stringify(scan.duplicate.slice(0, 100))} twice.`,
+      );
+    return JSON.parse(bytes.toString());
+  });
+  api.addHook('preValidation', async (request) => {
+    request.body ??= {};
+  });
+  adminModelRoutes(api, service);
+  adminQueueRoutes(api, service);
+  adminFixtureRoutes(api, service);
+}
+
+/** The HTTP interface, not yet listening. */
+export async function buildServer(service: Service, admission: Admission): Promise<Api> {
+  const instance = `req_${randomBytes(6).toString('hex')}`;
+  let requests = 0;
+  const api: Api = fastify({
+    bodyLimit: ADMIN_BODY_BYTES,
+    // A request that arrives on an open connection during a shutdown is still served.
+    return503OnClosing: false,
+    forceCloseConnections: false,
+    http: { connectionsCheckingInterval: 1000 },
+    routerOptions: { ignoreDuplicateSlashes: true, ignoreTrailingSlash: true, maxParamLength: 1000 },
+    genReqId: () => instance + (requests++).toString(36),
+    clientErrorHandler: refuseConnection,
+    frameworkErrors: (error, _request, reply) => sendProblem(reply, problemOf(service.app, error)),
+  }).withTypeProvider<TypeBoxTypeProvider>();
+
+  api.setValidatorCompiler(TypeBoxValidatorCompiler);
+  // The response schemas type the handlers and describe the API. Compiling serializers from them would only slow the start.
+  api.setSerializerCompiler(() => JSON.stringify);
+  api.removeAllContentTypeParsers();
+  api.decorateRequest('caller', '');
+  api.addHook('onRequest', (request, _reply, done) => {
+    checkHost(request, service.app.config);
+    done();
+  });
+  api.setErrorHandler((error, _request, reply) => sendProblem(reply, problemOf(service.app, error)));
+  api.setNotFoundHandler(({ method, url }) => {
+    throw new ApiError(
+      404,
+      'not_found',
+      `There is no ${method} ${url.split('?')[0]?.slice(0, 200)}. Chat requests go to POST /v1/chat/completions; /openapi.json lists the rest.`,
+    );
+  });
+
+  const bearer = { type: 'http', scheme: 'bearer' } as const;
+  await api.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'canarygate', version: VERSION },
+      components: { securitySchemes: { client: bearer, admin: bearer } },
+    },
+  });
+  openRoutes(api, service, admission);
+  api.register(async (scope: Api) => chatRoutes(scope, service, admission));
+  api.register(async (scope: Api) => clientRoutes(scope, service));
+  api.register(async (scope: Api) => adminRoutes(scope, service), { prefix: '/admin' });
+  return api;
+}

@@ -36,13 +36,18 @@ function plainValue(text: string, inFlow: boolean): unknown {
   return DISPUTED.test(text) ? disputed(`the unquoted ${quote(text)}`) : text;
 }
 
-function scalarValue(text: string, { type, source, range }: Scalar.Parsed, inFlow: boolean, depth: number): unknown {
-  if (type === 'PLAIN' || type === undefined) return plainValue(source, inFlow);
+function scalarValue(text: string, node: Scalar.Parsed, inFlow: boolean, depth: number): unknown {
+  const { type = 'PLAIN', source, range } = node;
+  const written = text.slice(range[0], range[1]);
+  if (type === 'PLAIN') {
+    // After a comment, the package loses track of the indent and joins on lines that are not part of the value.
+    if (node.commentBefore !== undefined && written.includes('\n')) disputed('an unquoted paragraph after a comment');
+    return plainValue(source, inFlow);
+  }
   if (!type.startsWith('BLOCK')) return source;
   if (depth === 0) disputed('a block string in place of the whole document');
-  if (source.trim() === '' && /^[|>][-+]?\d/.test(text.slice(range[0], range[0] + 3))) {
-    disputed('a blank block string with a stated indent');
-  }
+  if (source.trim() === '' && /^[|>][-+]?\d/.test(written)) disputed('a blank block string with a stated indent');
+  if (/^\n*\t\s*#/.test(source)) disputed('a block string that opens with a tab and a #');
   // The package ends a block with a newline even where the text does not.
   return range[1] > text.length ? source.replace(/\n$/, '') : source;
 }

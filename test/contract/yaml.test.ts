@@ -46,6 +46,8 @@ describe('YAML replies', () => {
     'a:\tb',
     'a: 1\nb\n  : 2',
     'a: [why?]',
+    'a:\n#c\n    x\n1.5',
+    '- f: |\n  \t# x\n  n: 1',
     'a: |+1\n    \nb: 1',
     'a: high # x\u2028a: low',
     'a: high # x\ra: low',

@@ -46,8 +46,8 @@ function scalarValue(text: string, node: Scalar.Parsed, inFlow: boolean, depth: 
   }
   if (!type.startsWith('BLOCK')) return source;
   if (depth === 0) disputed('a block string in place of the whole document');
-  if (source.trim() === '' && /^[|>][-+]?\d/.test(written)) disputed('a blank block string with a stated indent');
-  if (/^\n*\t\s*#/.test(source)) disputed('a block string that opens with a tab and a #');
+  if (source.trim() === '' && /^[|>][-+]?\d|\t/.test(written))
+    disputed('a blank block string with a stated indent or a tab');
   // The package ends a block with a newline even where the text does not.
   return range[1] > text.length ? source.replace(/\n$/, '') : source;
 }

@@ -6,6 +6,7 @@ import { type TypeBoxTypeProvider, TypeBoxValidatorCompiler } from '@fastify/typ
 import { fastify } from 'fastify';
 import type { Service } from '../app/service.ts';
 import { VERSION } from '../app/version.ts';
+import { consoleRoutes } from '../console/routes.ts';
 import { scanJson } from '../json/scan.ts';
 import { checkHost, identify } from './access.ts';
 import { adminFixtureRoutes } from './admin-fixtures.ts';
@@ -108,6 +109,7 @@ export async function buildServer(service: Service, admission: Admission): Promi
     },
   });
   openRoutes(api, service, admission);
+  api.register(consoleRoutes);
   api.register(async (scope: Api) => chatRoutes(scope, service, admission));
   api.register(async (scope: Api) => clientRoutes(scope, service));
   api.register(async (scope: Api) => adminRoutes(scope, service), { prefix: '/admin' });

@@ -80,6 +80,16 @@ function valueOfNode(text: string, node: ParsedNode | null, inFlow: boolean, dep
   return Object.fromEntries(members);
 }
 
+/** The package takes an escaped quote for a closing one when no indented line follows it. */
+function isUnclosed(lexeme: string): boolean {
+  const [mark] = lexeme;
+  if (mark !== '"' && mark !== "'") return false;
+  return !lexeme
+    .slice(1)
+    .replace(mark === '"' ? /\\./gs : /''/g, '')
+    .endsWith(mark);
+}
+
 /** The lexer's mark before the text of a plain or block scalar. */
 const SCALAR_MARK = '\x1f';
 
@@ -92,6 +102,8 @@ function* tokensOf(text: string): Generator<CST.Token> {
     const isFree = isText ? parser.stack.at(-1)?.type === 'block-scalar' : /^["'#]/.test(lexeme);
     if (!isFree && lexeme.includes('\t')) disputed('a tab outside a quoted or block string');
     if (!isText && /^[&*!%?]/.test(lexeme)) disputed('an anchor, alias, tag, directive or explicit key');
+    if (!isText && isUnclosed(lexeme))
+      throw new Unreadable(unreadable('unparseable', 'The reply has an unclosed quote.'));
     yield* parser.next(lexeme);
     if (parser.stack.length > MAX_DEPTH + 2) throw new Unreadable(TOO_DEEP);
     previous = lexeme;
@@ -102,7 +114,7 @@ function* tokensOf(text: string): Generator<CST.Token> {
 export function readYaml(text: string): Reading {
   try {
     if (UNPORTABLE.test(text)) disputed('a control character or an unusual line break');
-    // Without a last newline, the package takes an escaped quote at the very end for a closing one.
+    // With a last newline added, a block that runs to the end of the text is known by its range.
     const tokens = tokensOf(text.endsWith('\n') ? text : `${text}\n`);
     // The package's own search for duplicate keys is quadratic.
     const [document, second] = new Composer({ schema: 'failsafe', uniqueKeys: false }).compose(tokens, true);

@@ -27,6 +27,8 @@ describe('YAML replies', () => {
     ['```yaml\na: 1\n```\n```yaml\nb: 2\n```', 'unparseable'],
     ['a: b: c', 'unparseable'],
     ['a: "open\\"', 'unparseable'],
+    ["a: 'it''\nb: c'", 'unparseable'],
+    ['a: "it\\"\nb: c"', 'unparseable'],
     ['# nothing', 'empty'],
   ])('reports %j as %s', (reply, code) => {
     expect(outcome(contract, reply)).toBe(code);

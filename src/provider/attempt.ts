@@ -3,6 +3,7 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import { Deadline } from './deadline.ts';
 import { broken, type Ending, networkFault } from './faults.ts';
+import { Relay } from './relay.ts';
 import { ResponseReader } from './response.ts';
 import { type Headers, header } from './retry-after.ts';
 import type { Call, CallSettings, Outcome } from './types.ts';
@@ -25,10 +26,9 @@ export class Attempt implements Dispatcher.DispatchHandler {
   private reader: ResponseReader | undefined = undefined;
   private decompressor: Transform | undefined = undefined;
   private linger: NodeJS.Timeout | undefined = undefined;
-  /** The frames on their way to a live stream's client. It never rejects. */
-  private relaying: Promise<void> | undefined = undefined;
   private connected = true;
-  private ended = false;
+  private ending: Ending | undefined = undefined;
+  private readonly relay: Relay | undefined;
   private readonly deadline: Deadline;
   private readonly call: Call;
   private readonly settings: CallSettings;
@@ -44,12 +44,13 @@ export class Attempt implements Dispatcher.DispatchHandler {
     this.settings = settings;
     this.resolve = resolve;
     this.deadline = new Deadline(call, settings.timeouts, (ending) => this.fail(ending));
+    this.relay = call.relay && this.relayTo(call.relay);
     if (call.cancellation) call.cancellation.onCancel = this.cancel;
   }
 
   onRequestStart(controller: Controller): void {
     this.controller = controller;
-    if (this.ended) controller.abort(ABANDONED);
+    if (this.ending) controller.abort(ABANDONED);
   }
 
   onResponseStart(_controller: Controller, status: number, headers: Headers): void {
@@ -59,27 +60,27 @@ export class Attempt implements Dispatcher.DispatchHandler {
     // Any other label is ignored: either it is wrong, or the body will fail to parse.
     this.decompressor = DECOMPRESSORS.get(encoding)?.()
       .on('data', (chunk: Buffer) => this.read(chunk))
-      .on('drain', () => this.controller?.resume())
+      .on('drain', () => this.connected && this.controller?.resume())
       .on('end', () => this.readEnd())
       .on('error', () => this.fail(broken(`the reply is not valid ${encoding}`)));
   }
 
   onResponseData(controller: Controller, chunk: Buffer): void {
-    if (this.ended) controller.abort(ABANDONED);
+    if (this.ending) controller.abort(ABANDONED);
     else if (!this.decompressor) this.read(chunk);
     else if (!this.decompressor.write(chunk)) controller.pause();
   }
 
   onResponseEnd(): void {
     this.disconnected();
-    if (this.ended) return;
+    if (this.ending) return;
     if (this.decompressor) this.decompressor.end();
     else this.readEnd();
   }
 
   onResponseError(_controller: Controller | undefined, error: Error): void {
     this.disconnected();
-    if (!this.ended) this.fail(networkFault(error, this.reader !== undefined));
+    if (!this.ending) this.fail(networkFault(error, this.reader !== undefined));
   }
 
   private disconnected(): void {
@@ -93,7 +94,7 @@ export class Attempt implements Dispatcher.DispatchHandler {
 
   private read(chunk: Buffer): void {
     const { reader } = this;
-    if (!reader || this.ended) return;
+    if (!reader || this.ending) return;
     const before = reader.output;
     const ending = reader.feed(chunk);
     if (ending) {
@@ -102,41 +103,40 @@ export class Attempt implements Dispatcher.DispatchHandler {
     }
     if (reader.whole) this.deadline.relax();
     else if (reader.output > before) this.deadline.progress();
-    this.relayFrames(undefined);
+    this.relay?.flush();
   }
 
   private readEnd(): void {
-    if (this.reader && !this.ended) this.end(this.reader.end());
+    if (this.reader && !this.ending) this.end(this.reader.end());
   }
 
-  private relayFrames(ending: Ending | undefined): void {
-    const { relay } = this.call;
-    const frames = relay && this.reader?.takeFrames(ending);
-    if (!relay || !frames) return;
-    const source = this.decompressor ?? this.controller;
-    if (!ending) source?.pause();
-    this.deadline.pause();
-    const relaying = Promise.resolve(this.relaying)
-      .then(() => relay(frames))
-      .then(() => {
-        if (this.relaying !== relaying || this.ended) return;
-        this.relaying = undefined;
+  private relayTo(write: (frames: string) => Promise<void>): Relay {
+    return new Relay(write, {
+      take: () => this.reader?.takeFrames(this.ending) ?? '',
+      pause: () => {
+        if (this.ending) return;
+        this.deadline.pause();
+        (this.decompressor ?? this.controller)?.pause();
+      },
+      resume: () => {
+        if (this.ending) return;
         this.deadline.resume();
-        source?.resume();
-      }, this.cancel);
-    this.relaying = relaying;
+        (this.decompressor ?? this.controller)?.resume();
+      },
+      cancel: this.cancel,
+    });
   }
 
   private end(ending: Ending): void {
-    if (this.ended) return;
-    this.ended = true;
+    if (this.ending) return;
+    this.ending = ending;
     this.deadline.clear();
     this.decompressor?.destroy();
-    if (this.connected && this.reader?.done && !this.controller?.paused) {
+    if (this.connected && this.reader?.done) {
       this.linger = setTimeout(() => this.controller?.abort(ABANDONED), LINGER_MS).unref();
+      this.controller?.resume();
     } else if (this.connected) this.controller?.abort(ABANDONED);
-    this.relayFrames(ending);
-    if (this.relaying) this.relaying.then(() => this.settle(ending));
+    if (this.relay) this.relay.flush().then(() => this.settle(ending));
     else this.settle(ending);
   }
 

@@ -35,7 +35,9 @@ function redact(text: string, { apiKey, headers, query }: Provider): string {
 }
 
 function innerStatus(error: Record<string, unknown>, codes: string): number {
-  const given = [error.code, error.status, error.status_code].map(Number).find((code) => code >= 400 && code < 600);
+  const given = [error.code, error.status, error.status_code]
+    .map((code) => (typeof code === 'object' ? 0 : Number(code)))
+    .find((code) => code >= 400 && code < 600);
   return given ?? (/invalid_request|bad_?request|invalid_argument|validation/.test(codes) ? 400 : 500);
 }
 

@@ -13,7 +13,7 @@ interface Endpoint {
  * undici sends one buffer in one write with the headers, but awaits each piece of a list and writes it apart.
  * Up to this size, in bytes, copying the pieces together costs less than that.
  */
-const JOIN_UP_TO = 256 * 1024;
+const JOIN_UP_TO = 48 * 1024;
 /** A body in more pieces than this is joined whatever its size. */
 const MAX_PIECES = 16;
 

@@ -41,6 +41,8 @@ export class Gatherer {
   private created = 0;
   private usage: Usage | undefined = undefined;
   private readonly drafts: Draft[] = [];
+  /** A stream's frames from the first with a part that has no normalised form, so that a person can read that part. */
+  private evidence: string | undefined = undefined;
   private source = '';
   private sound: boolean | undefined = undefined;
   private readonly call: Call;
@@ -77,6 +79,10 @@ export class Gatherer {
       const ending = this.addChoice(choices[at], at, streamed);
       if (ending) return ending;
     }
+    if (this.evidence !== undefined) {
+      this.evidence += `\n${source}`;
+      this.kept += source.length;
+    }
     return undefined;
   }
 
@@ -98,7 +104,7 @@ export class Gatherer {
     if (choices.length === 0) return broken('the reply has no choices');
     // Without a contract such a part can pass, but only in the provider's own words.
     if (foreign && (judged || !(request.stream ? relay && raw === undefined : raw))) {
-      const output = raw ?? JSON.stringify(choices);
+      const output = raw ?? JSON.stringify(choices) + (this.evidence ?? '');
       return { kind: 'bad_output', detail: `The reply holds ${foreign}, which cannot be checked.`, output };
     }
     if (droppedPrompt(this.usage, request)) {
@@ -143,6 +149,7 @@ export class Gatherer {
     // A later `stop` never hides that the reply was cut or filtered.
     if (finish && draft.finish !== 'length' && draft.finish !== 'content_filter') draft.finish = finish;
     if (streamed && this.call.relay) draft.forget();
+    else if (streamed && draft.foreign) this.evidence ??= '';
     return undefined;
   }
 

@@ -16,6 +16,7 @@ export class ResponseReader {
   private stream: StreamReader | undefined = undefined;
   private text = '';
   private bytes = 0;
+  private replayed = false;
   private readonly call: Call;
   private readonly status: number;
   private readonly limit: number;
@@ -49,7 +50,7 @@ export class ResponseReader {
       // Blank lines keep a connection alive while the model works.
       text = text.trimStart();
       if (this.status < 300 && STARTS_STREAM.test(text)) {
-        this.stream = new StreamReader(this.gatherer, this.limit, this.call.relay !== undefined);
+        this.stream = new StreamReader(this.gatherer, this.limit, this.call);
       }
     }
     if (this.stream) return this.stream.feed(text, chunk.length);
@@ -75,7 +76,9 @@ export class ResponseReader {
   /** The frames that are due to a live stream's client. There are none before the first token, while a failover is still unseen. */
   takeFrames(ending: Ending | undefined): string {
     if (!this.stream) {
-      return ending?.kind === 'reply' ? renderFrames(ending.completion, this.call.request.includeUsage) : '';
+      if (ending?.kind !== 'reply' || this.replayed) return '';
+      this.replayed = true;
+      return renderFrames(ending.completion, this.call.request.includeUsage);
     }
     const { frames } = this.stream;
     if (!frames || (ending ? ending.kind !== 'reply' : this.output === 0)) return '';

@@ -1,6 +1,7 @@
 import { createParser, type EventSourceMessage, type EventSourceParser, type ParseError } from 'eventsource-parser';
 import { broken, type Ending, tooLarge } from './faults.ts';
 import { type Gatherer, parseJson } from './gather.ts';
+import type { Call } from './types.ts';
 
 /** A token of four bytes comes in a frame of some 250, so a stream may be this many times the limit on its output... */
 const FRAMING_RATIO = 64;
@@ -23,11 +24,14 @@ export class StreamReader {
   private readonly parser: EventSourceParser;
   private readonly gatherer: Gatherer;
   private readonly limit: number;
+  /** The model's params ask for a usage chunk, whose empty `choices` this client does not expect. */
+  private readonly unaskedUsage: boolean;
 
-  constructor(gatherer: Gatherer, limit: number, keepFrames: boolean) {
+  constructor(gatherer: Gatherer, limit: number, { relay, model, request }: Call) {
     this.gatherer = gatherer;
     this.limit = limit;
-    this.frames = keepFrames ? '' : undefined;
+    this.frames = relay ? '' : undefined;
+    this.unaskedUsage = Boolean(model.params.stream_options) && !request.includeUsage;
     this.parser = createParser({
       onEvent: (event) => {
         this.ending ??= this.read(event);
@@ -63,9 +67,12 @@ export class StreamReader {
       this.done = true;
       return this.gatherer.end(true, undefined);
     }
-    const ending = this.gatherer.add(parseJson(text), text, true);
-    if (!ending && this.frames !== undefined) this.frames += `data: ${text.replaceAll('\n', ' ')}\n\n`;
-    return ending;
+    const chunk = parseJson(text);
+    const ending = this.gatherer.add(chunk, text, true);
+    if (ending || this.frames === undefined) return ending;
+    if (this.unaskedUsage && !(chunk as { choices?: unknown[] }).choices?.length) return undefined;
+    this.frames += `data: ${text.replaceAll('\n', ' ')}\n\n`;
+    return undefined;
   }
 
   /** A line that is no event may be an error or a garbled frame, and skipping it would leave a hole in the text. */

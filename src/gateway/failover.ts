@@ -67,6 +67,7 @@ export class Failover {
           timeoutMs,
           cancellation,
           traceparent,
+          unjudged: !route.contract,
           relay: relayFor?.(member),
         });
         if (outcome.kind === 'cancelled') break;

@@ -23,9 +23,13 @@ export type Api = FastifyInstance<
 /** Any of these may be a client's base URL. */
 export const CLIENT_PREFIXES = ['', '/v1', '/routes/:route', '/routes/:route/v1'];
 
-export const Id = Type.String({ pattern: '^[\\w-]{1,64}$' });
+export const Id = Type.String({ pattern: '^[\\w-]{1,64}$', 'x-expected': 'an id' });
 export const ById = Type.Object({ id: Id });
-export const Reason = Type.String({ pattern: '\\S', maxLength: 2000 });
+export const Reason = Type.String({
+  pattern: '\\S',
+  maxLength: 2000,
+  'x-expected': 'a reason, of up to 2,000 characters',
+});
 export const Paging = {
   limit: Type.Optional(Type.Integer({ minimum: 1, maximum: 500, description: '50 unless given' })),
   cursor: Type.Optional(Id),

@@ -1,4 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
+import { DefaultErrorFunction, SetErrorFunction } from '@sinclair/typebox/errors';
 import type { FastifyError, FastifyReply } from 'fastify';
 import type { App } from '../app/assemble.ts';
 import { reportTrouble } from '../app/trouble.ts';
@@ -42,6 +43,12 @@ export class ApiError extends Error {
     this.problem = { status, code, message, ...more };
   }
 }
+
+// A schema may say in `x-expected` what it wants, where TypeBox would only say "union value" or quote a pattern.
+SetErrorFunction((error) => {
+  const expected: unknown = error.schema['x-expected'];
+  return expected && error.value !== undefined ? `Expected ${expected}` : DefaultErrorFunction(error);
+});
 
 const TYPES: Record<number, string> = { 401: 'authentication_error', 403: 'permission_error', 429: 'rate_limit_error' };
 /** Some SDKs ignore a Retry-After of a minute or more. */

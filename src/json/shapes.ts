@@ -7,7 +7,10 @@ export function timeOf(epochMs: number): string {
 }
 
 export function OneOf<const T extends string>(words: readonly T[]): TUnion<TLiteral<T>[]> {
-  return Type.Union(words.map((word) => Type.Literal(word))) as TUnion<TLiteral<T>[]>;
+  return Type.Union(
+    words.map((word) => Type.Literal(word)),
+    { 'x-expected': `one of ${words.join(', ')}` },
+  ) as TUnion<TLiteral<T>[]>;
 }
 
 export function OrNull<T extends TSchema>(schema: T): TUnion<[T, TNull]> {

@@ -111,6 +111,7 @@ export async function startGateway(behaviours: Record<string, Behaviour>, option
   const configFor = async (more = options.settings, models = Object.keys(behaviours)) => ({
     ...(await configOf(settingsFor(provider.baseUrl, models, more), { env: {}, cwd })),
     store: store.config,
+    log: { level: (options.log ?? silentLog).level as 'info' },
   });
   const running = new Set<{ close(): Promise<void> }>();
   /** Another gateway on the same store and provider. */

@@ -1,0 +1,75 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { begun, Schedule, sameCause } from '../../src/canary/schedule.ts';
+import { type Cause, NO_PLAN, type Plan } from '../../src/registry/plan.ts';
+import type { RunSummary } from '../../src/registry/records.ts';
+
+const MINUTE = 60_000;
+const DAY = 1440 * MINUTE;
+const START = Date.parse('2027-03-01T07:00:00Z');
+const config = {
+  schedule: '0 0 29 2 *',
+  timezone: 'UTC',
+  retryAfter: 5000,
+  minGap: 5 * MINUTE,
+  confirmAfter: 60 * MINUTE,
+  extraRunsPerDay: 8,
+};
+
+/** Steps through minutes, raising causes and making every due run, which comes back clean. */
+function play(minutes: number, raise: (minute: number) => Cause[]) {
+  const schedule = new Schedule(config);
+  const runs: { minute: number; cause?: Cause }[] = [];
+  let plan: Plan = NO_PLAN;
+  for (let minute = 0; minute < minutes; minute++) {
+    const now = START + minute * MINUTE;
+    plan = {
+      ...plan,
+      raised: [
+        ...plan.raised,
+        ...raise(minute).filter((cause) => !plan.raised.some((other) => sameCause(other, cause))),
+      ],
+    };
+    const due = schedule.due(plan, now);
+    if (due?.kind !== 'start') continue;
+    plan = begun(plan, `run-${minute}`, due, [], now);
+    const run = { id: `run-${minute}`, verdict: 'clean', finishedAt: new Date(now).toISOString() } as RunSummary;
+    plan = schedule.after(plan, plan.current!.sitting, run, { struck: false, undecided: [] }, now, 0);
+    runs.push({ minute, cause: due.cause });
+  }
+  return runs;
+}
+
+const junk = (['violation', 'fingerprint', 'drift'] as const).map((kind) => ({ kind, client: 'junk' }));
+
+test('a trigger whose runs come back clean backs off, and takes half the budget at most', () => {
+  expect(play(1440, () => junk.slice(0, 1)).map(({ minute }) => minute)).toEqual([0, 5, 15, 35, 75]);
+});
+
+test("whatever one client raises, runs keep their gap and their budget, and another client's drift gets its run", () => {
+  const noise = fc.array(fc.subarray(junk), { minLength: 1, maxLength: 40 });
+  fc.assert(
+    fc.property(noise, fc.integer({ min: 1, max: 2800 }), (pattern, at) => {
+      const runs = play(2880, (minute) => [
+        ...pattern[Math.floor(minute / 7) % pattern.length]!,
+        ...(minute === at ? [{ kind: 'drift' as const, client: 'bot' }] : []),
+      ]);
+      const extra = runs.filter(({ cause }) => cause);
+      for (const [index, { minute }] of runs.entries())
+        if (index > 0) expect(minute - runs[index - 1]!.minute).toBeGreaterThanOrEqual(5);
+      for (const { minute } of extra)
+        expect(
+          extra.filter((run) => run.minute <= minute && (minute - run.minute) * MINUTE < DAY).length,
+        ).toBeLessThanOrEqual(8);
+      expect(runs.some(({ minute }) => minute >= at && minute <= at + 5)).toBe(true);
+    }),
+    { seed: 5, numRuns: 60 },
+  );
+});
+
+test('the schedule is read in its time zone', () => {
+  const schedule = new Schedule({ ...config, schedule: '17 6 * * *', timezone: 'Asia/Tokyo' });
+  expect(new Date(schedule.scheduledAt({ ...NO_PLAN, sittingAt: START })!).toISOString()).toBe(
+    '2027-03-01T21:17:00.000Z',
+  );
+});

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
 import type { Route } from '../config/types.ts';
 import type { Completion } from '../provider/types.ts';
 import { type Cause, plans } from '../registry/plan.ts';
@@ -45,6 +46,7 @@ export class Watch {
   private readonly streams = new Map<Route, Map<string, Stream>>();
   private signs = new Map<Member, Signs>();
   private readonly familiar = new Map<Member, LRUCache<string, true>>();
+  private readonly serially = pLimit(1);
   private readonly deps: { store: Store; registry: Registry; onUrgent(): void };
 
   constructor(deps: Watch['deps']) {
@@ -66,8 +68,12 @@ export class Watch {
     if (stream.preview && observe(stream.preview, member.model.name, level, levels)) this.deps.onUrgent();
   }
 
-  /** Folds what this process has seen into what the replicas share. Not to be called while it is under way. */
-  async flush(): Promise<void> {
+  /** Folds what this process has seen into what the replicas share. */
+  flush(): Promise<void> {
+    return this.serially(() => this.write());
+  }
+
+  private async write(): Promise<void> {
     const busy = [...this.streams.values()]
       .flatMap((byClient) => [...byClient.values()])
       .filter(({ levels }) => levels.length > 0);

@@ -45,9 +45,11 @@ export function openRoutes(api: Api, service: Service, admission: Admission): vo
     '/metrics',
     { schema: describe('open', "Metrics, in Prometheus's text format", Type.String()) },
     async (_request, reply) => {
-      const { metrics } = service.app;
+      const { metrics, sender } = service.app;
       setGauges(metrics, await stateOf(service.app));
       metrics.inFlight.set(admission.requests);
+      metrics.memory.set(process.memoryUsage.rss());
+      metrics.unsentAlerts.set(await sender.backlog().catch(() => Number.NaN));
       reply.type(metrics.registry.contentType);
       return metrics.registry.metrics();
     },

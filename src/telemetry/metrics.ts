@@ -33,6 +33,8 @@ export class Metrics {
 
   readonly storeUp = this.gauge('store_up', '1 while the store answers.', []);
   readonly inFlight = this.gauge('requests_in_flight', 'Chat requests under way.', []);
+  readonly memory = this.gauge('resident_memory_bytes', "The process's resident memory.", []);
+  readonly unsentAlerts = this.gauge('unsent_alerts', 'Alerts that wait for a receiver.', []);
   readonly queueOpen = this.gauge('queue_open_items', 'Open items in the manual queue.', []);
   readonly queueFill = this.gauge(
     'queue_fill_ratio',

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -100,6 +101,8 @@ interface Options {
   /** False to return before the first runs have ended. */
   settle?: boolean;
   log?: typeof silentLog;
+  /** Makes the choice of model repeatable. */
+  seed?: number;
 }
 
 /** A real gateway in this process, on a real port and store, in front of simulated models. All of it stops when the test ends. */
@@ -108,6 +111,10 @@ export async function startGateway(behaviours: Record<string, Behaviour>, option
   const provider = await startSimulatedProvider(behaviours, options.provider);
   const store = await freshStoreConfig(options.store ?? 'embedded');
   const clock = { offset: 0 };
+  let draws = 0;
+  const { seed } = options;
+  const random =
+    seed === undefined ? Math.random : () => hash('sha256', `${seed} ${draws++}`, 'buffer').readUInt32BE() / 2 ** 32;
   const configFor = async (more = options.settings, models = Object.keys(behaviours)) => ({
     ...(await configOf(settingsFor(provider.baseUrl, models, more), { env: {}, cwd })),
     store: store.config,
@@ -119,7 +126,7 @@ export async function startGateway(behaviours: Record<string, Behaviour>, option
     const gateway = await listen(await configFor(more, models), {
       log: options.log ?? silentLog,
       now: () => Date.now() + clock.offset,
-      random: Math.random,
+      random,
     });
     running.add(gateway);
     return {

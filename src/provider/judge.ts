@@ -35,8 +35,8 @@ function textOf({ content, refusal, toolCalls }: Choice): string {
   return [content, refusal, ...calls].filter((part) => part).join('\n');
 }
 
-/** What the model wrote, for a person to read. */
+/** What the model wrote, for a person to read. Where that is nothing, the provider's whole answer, whose reasoning may show why. */
 export function rawReply(outcome: Answered): string | undefined {
-  if (outcome.kind === 'reply') return outcome.completion.choices.map(textOf).join('\n\n');
+  if (outcome.kind === 'reply') return outcome.completion.choices.map(textOf).join('\n\n') || (outcome.raw ?? '');
   return outcome.kind === 'bad_output' ? outcome.output : undefined;
 }

@@ -8,6 +8,7 @@ program
   .command('serve')
   .option('-c, --config <file>')
   .action(async ({ config }: { config?: string }) => (await import('./serve.ts')).serve(config));
+program.command('demo').action(async () => void (await (await import('./demo.ts')).demo({})));
 
 await program.parseAsync().catch((error: unknown) => {
   if (!(error instanceof ConfigError || error instanceof StoreUnavailable)) throw error;

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import type { App } from '../app/assemble.ts';
 import { Evidence, evidenceOn, recallOf } from '../app/evidence.ts';
+import { RunReport, runReport } from '../app/run-report.ts';
 import type { Service } from '../app/service.ts';
 import { modelState } from '../app/state.ts';
 import { ModelState } from '../app/state-schema.ts';
@@ -8,7 +9,6 @@ import { OrNull } from '../json/shapes.ts';
 import { AuditEntry, audit, auditLog } from '../registry/audit.ts';
 import { Recall } from '../registry/ledger.ts';
 import { promote } from '../registry/promotion.ts';
-import { RunSummary } from '../registry/records.ts';
 import type { Member } from '../registry/roster.ts';
 import { transact } from '../store/transaction.ts';
 import { type Api, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
@@ -16,13 +16,6 @@ import { ApiError } from './errors.ts';
 
 export const Changed = Type.Object({ model: Type.String(), ...ModelState.properties });
 export type Changed = Static<typeof Changed>;
-
-export const RunReport = Type.Object({
-  model: Type.String(),
-  ...RunSummary.properties,
-  ...Type.Pick(ModelState, ['status', 'weight', 'strikes', 'halted']).properties,
-});
-export type RunReport = Static<typeof RunReport>;
 
 export const AuditPage = Type.Object({ items: Type.Array(AuditEntry), next: OrNull(Type.String()) });
 export type AuditPage = Static<typeof AuditPage>;
@@ -46,12 +39,6 @@ function memberNamed({ registry: { roster } }: App, name: string): Member {
 async function changed(app: App, { model }: Member): Promise<Changed> {
   const view = await app.registry.current();
   return { model: model.name, ...(await modelState(app, view, view.of(model))) };
-}
-
-export async function runReport(app: App, member: Member, run: RunSummary & { results?: unknown }): Promise<RunReport> {
-  const { model, status, weight, strikes, halted } = await changed(app, member);
-  const { results: _, ...summary } = run;
-  return { model, ...summary, status, weight, strikes, halted };
 }
 
 /** Halts, promotions, runs and the evidence for them. */

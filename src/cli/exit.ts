@@ -1,0 +1,14 @@
+export const GOOD = 0;
+export const BAD_VERDICT = 1;
+export const COULD_NOT_RUN = 2;
+export type Exit = typeof GOOD | typeof BAD_VERDICT | typeof COULD_NOT_RUN;
+
+/** A command cannot go on, for a reason that its user can act on. */
+export class CannotRun extends Error {}
+
+/** Settles with the first signal that asks the process to end. A second one ends it at once. */
+export function interruption(): Promise<NodeJS.Signals> {
+  return new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.once(signal, resolve);
+  });
+}

@@ -1,0 +1,98 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Evidence } from '../../../app/evidence.ts';
+import type { State } from '../../../app/state-schema.ts';
+import { call } from '../api.ts';
+import { visible } from '../format.ts';
+import { Confirm } from '../parts/dialog.tsx';
+import { ReasonField, textOf } from '../parts/form.tsx';
+import { Badge, When } from '../parts/marks.tsx';
+import { Callout } from '../parts/states.tsx';
+import { announce } from '../parts/toast.tsx';
+import { TRIGGERS, VERDICTS } from '../words.ts';
+import { Cover } from './halt.tsx';
+import { RunNow } from './run-now.tsx';
+
+const RUNS_LISTED = 4;
+
+export function PromoteDialog({ evidence, onClose }: { evidence: Evidence; onClose(): void }): JSX.Element {
+  const { model, halt, objection } = evidence;
+  const runs = evidence.runs.filter(({ startedAt }) => startedAt > (halt?.at ?? ''));
+  // Consent is to the evidence that was on the screen, and lapses when that changes.
+  const shown = `${halt?.id} ${evidence.runs[0]?.id} ${objection}`;
+  const [overruled, setOverruled] = useState<string>();
+  const force = objection !== null && overruled === shown;
+  const promote = async (fields: FormData): Promise<void> => {
+    await call('POST', 'admin/promote', { model, reason: textOf(fields, 'reason'), force });
+    announce(`${model} is promoted.`);
+  };
+  return (
+    <Confirm
+      title={`Promote ${model}`}
+      verb={force ? 'Promote by force' : 'Promote'}
+      danger={force}
+      blocked={objection !== null && !force}
+      act={promote}
+      onClose={onClose}
+    >
+      {halt && (
+        <div>
+          <h3>What halted it</h3>
+          <p>{visible(halt.reason)}</p>
+        </div>
+      )}
+      <div class="stack tight">
+        <h3>{halt ? 'Runs since' : 'Its runs'}</h3>
+        {runs.length === 0 && <p class="muted">None.</p>}
+        {runs
+          .slice(0, RUNS_LISTED)
+          .map(({ id, verdict, passed, contractFailures, directionFailures, errors, ...run }) => (
+            <p key={id} class="row">
+              <Badge label={VERDICTS[verdict]} />
+              {passed} of {passed + contractFailures + directionFailures + errors} passed
+              <span class="muted">
+                {TRIGGERS[run.trigger]}, <When at={run.finishedAt} />
+              </span>
+            </p>
+          ))}
+        {runs.length > RUNS_LISTED && <p class="muted">The earlier ones are in the grid.</p>}
+      </div>
+      {objection ? (
+        <Callout tone="warn">
+          <div class="stack tight">
+            <p>
+              <strong>The evidence does not back a promotion.</strong> {objection}
+            </p>
+            <div class="row">
+              <RunNow model={model}>Run the canary now</RunNow>
+            </div>
+          </div>
+        </Callout>
+      ) : (
+        <Callout tone="good">The evidence backs a promotion. It comes back with weight 1 and no strikes.</Callout>
+      )}
+      <ReasonField />
+      {objection && (
+        <label class="check">
+          <input type="checkbox" checked={force} onChange={() => setOverruled(force ? undefined : shown)} />
+          Force it: send live traffic to this model against the evidence
+        </label>
+      )}
+    </Confirm>
+  );
+}
+
+export function HaltDialog(props: { model: string; routes: State['routes']; onClose(): void }): JSX.Element {
+  const { model, routes, onClose } = props;
+  const halt = async (fields: FormData): Promise<void> => {
+    await call('POST', 'admin/halt', { model, reason: textOf(fields, 'reason') });
+    announce(`${model} is halted.`);
+  };
+  return (
+    <Confirm title={`Halt ${model}`} verb="Halt" danger act={halt} onClose={onClose}>
+      <p>No reply of its is released from then on, those in flight included, until a person promotes it.</p>
+      <Cover model={model} routes={routes} />
+      <ReasonField />
+    </Confirm>
+  );
+}

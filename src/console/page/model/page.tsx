@@ -1,0 +1,91 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Evidence } from '../../../app/evidence.ts';
+import type { State } from '../../../app/state-schema.ts';
+import { cost, count, NONE } from '../format.ts';
+import { useLoad } from '../load.ts';
+import { ProbeMatrix } from '../overview/probes.tsx';
+import { holdRate, latency } from '../overview/route.tsx';
+import { Button } from '../parts/form.tsx';
+import { Figures, PageHead } from '../parts/layout.tsx';
+import { Badge, RunProgress, When } from '../parts/marks.tsx';
+import { Callout, Loaded } from '../parts/states.tsx';
+import { STANDINGS } from '../words.ts';
+import { HaltDialog, PromoteDialog } from './decisions.tsx';
+import { RunGrid } from './grid.tsx';
+import { HaltCard } from './halt.tsx';
+import { SeverityMix } from './mix.tsx';
+import { RecallCard } from './recall.tsx';
+import { RunNow } from './run-now.tsx';
+
+function Model({ evidence, state, path }: { evidence: Evidence; state: State; path: string }): JSX.Element {
+  const { model, provider, id, halt } = evidence;
+  const { status } = evidence.state;
+  // /state is read more often than the evidence, so it has the fresher progress and traffic.
+  const own = state.models[model] ?? evidence.state;
+  const day = own.traffic.lastDay;
+  const [deciding, setDeciding] = useState<'promote' | 'halt'>();
+  const close = (): void => setDeciding(undefined);
+  const bars = Object.entries(state.routes).filter(([, { ineligible }]) => Object.hasOwn(ineligible, model));
+  return (
+    <>
+      <PageHead
+        title={
+          <>
+            {model} <Badge label={STANDINGS[status]} />
+          </>
+        }
+        about={`${id} at ${provider}. Routes: ${Object.keys(own.routes).join(', ') || 'none'}.`}
+      >
+        {own.running && <RunProgress running={own.running} />}
+        <RunNow model={model}>Run now</RunNow>
+        {status !== 'halted' && (
+          <Button look="danger" onClick={() => setDeciding('halt')}>
+            Halt…
+          </Button>
+        )}
+        {status !== 'active' && (
+          <Button look="primary" onClick={() => setDeciding('promote')}>
+            Promote…
+          </Button>
+        )}
+      </PageHead>
+      {halt && <HaltCard key={halt.id} halt={halt} evidence={evidence} routes={state.routes} />}
+      {!halt &&
+        bars.map(([route, { ineligible }]) => (
+          <Callout key={route} tone="warn">
+            Not eligible on {route}: {ineligible[model]}.{' '}
+            {own.lastResult?.fault && `Last fault: ${own.lastResult.fault}`}
+          </Callout>
+        ))}
+      <Figures
+        figures={{
+          Weight: own.weight,
+          Strikes: own.strikes,
+          'Delivered, 24 h': count(day.delivered),
+          'Hold rate': holdRate(day),
+          'Mean latency': latency(day),
+          'Live cost': cost(day.live.cost),
+          'Canary cost': cost(day.canary.cost),
+          'Next run': own.overdue ? 'Overdue' : own.nextRun ? <When at={own.nextRun} /> : NONE,
+        }}
+      />
+      <RunGrid evidence={evidence} routes={state.routes} path={path} />
+      {Object.keys(own.routes).map((route) => {
+        const levels = state.routes[route]?.levels ?? [];
+        return levels.length > 0 && <SeverityMix key={route} route={route} levels={levels} hours={evidence.hours} />;
+      })}
+      <RecallCard model={model} path={`${path}/recall`} haltId={halt?.id} />
+      <ProbeMatrix models={[[model, own]]} />
+      {deciding === 'promote' && <PromoteDialog evidence={evidence} onClose={close} />}
+      {deciding === 'halt' && <HaltDialog model={model} routes={state.routes} onClose={close} />}
+    </>
+  );
+}
+
+export function ModelPage({ name, state }: { name: string; state: State }): JSX.Element {
+  const own = state.models[name];
+  const path = `admin/models/${encodeURIComponent(name)}`;
+  const load = useLoad<Evidence>(path, { everyMs: 15_000, version: `${own?.status} ${own?.lastRun}` });
+  return <Loaded load={load}>{(evidence) => <Model evidence={evidence} state={state} path={path} />}</Loaded>;
+}

@@ -1,0 +1,68 @@
+import type { JSX } from 'preact';
+import type { Evidence } from '../../../app/evidence.ts';
+import type { FixtureResult } from '../../../registry/records.ts';
+import { duration, visible } from '../format.ts';
+import { Code } from '../parts/code.tsx';
+import { Badge } from '../parts/marks.tsx';
+import { Callout, Violations } from '../parts/states.tsx';
+import { Value } from '../parts/value.tsx';
+
+/** A reply that broke the contract is shown only as written, since parsing can hide the fault. */
+function Reply({ result: { reply, verdict } }: { result: FixtureResult }): JSX.Element | null {
+  if (reply === undefined) return null;
+  if (verdict === 'contract_failure') return <Code text={reply} />;
+  let value: unknown;
+  try {
+    value = JSON.parse(reply);
+  } catch {
+    return <Code text={reply} />;
+  }
+  return (
+    <>
+      <div class="reply">
+        <Value value={value} />
+      </div>
+      <details>
+        <summary>As it was written</summary>
+        <Code text={reply} />
+      </details>
+    </>
+  );
+}
+
+/** One fixture's diff and floor, beside what the model made of it. */
+export function Result({ result, fixtures }: { result: FixtureResult; fixtures: Evidence['fixtures'] }): JSX.Element {
+  const { route, floor, severity, verdict, violations, fault, warnings, advisory, latencyMs } = result;
+  const fixture = fixtures.find((each) => each.route === route && each.id === result.fixture);
+  return (
+    <div class="beside">
+      <div class="stack tight">
+        <h3 class="row spread">
+          <span>
+            It was asked <span class="muted">{visible(fixture?.path ?? result.fixture)}</span>
+          </span>
+          {floor && <Badge label={[`Floor: ${floor}`, 'plain']} />}
+        </h3>
+        {fixture ? <Code text={fixture.text} diff /> : <p class="muted">This fixture is no longer asked.</p>}
+      </div>
+      <div class="stack tight">
+        <h3 class="row spread">
+          <span>
+            It answered <span class="muted">in {duration(latencyMs)}</span>
+          </span>
+          {severity && <Badge label={[`Rated: ${severity}`, verdict === 'pass' ? 'good' : 'bad']} />}
+        </h3>
+        {violations.length > 0 && (
+          <Callout tone="bad">
+            <Violations violations={violations} />
+          </Callout>
+        )}
+        {fault && <Callout tone="plain">No answer: {visible(fault)}. A fault never strikes a model.</Callout>}
+        <Reply result={result} />
+        {warnings.includes('above_ceiling') && <p class="note">That is above the fixture's ceiling: a warning.</p>}
+        {warnings.includes('fenced') && <p class="note">It came in a fence: a warning.</p>}
+        {advisory && <p class="note">The fixture was advisory, so this could not strike or halt.</p>}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,78 @@
+import type { JSX } from 'preact';
+import type { ModelState, RouteState, State } from '../../../app/state-schema.ts';
+import type { Traffic } from '../../../registry/tally.ts';
+import { cost, duration, NONE, percent } from '../format.ts';
+import { Card, Table } from '../parts/layout.tsx';
+import { Badge, RunProgress, When } from '../parts/marks.tsx';
+import { linkTo } from '../place.ts';
+import { STANDINGS, VERDICTS } from '../words.ts';
+
+export const holdRate = ({ held, delivered }: Traffic): string => percent(held, held + delivered);
+export const latency = ({ live }: Traffic): string => (live.calls > 0 ? duration(live.latencyMs / live.calls) : NONE);
+
+function LastRun({ own: { running, lastResult, overdue } }: { own: ModelState }): JSX.Element {
+  if (running) return <RunProgress running={running} />;
+  if (!lastResult) return <span class="muted">None yet</span>;
+  return (
+    <>
+      {VERDICTS[lastResult.verdict][0]}
+      <span class="note">
+        <When at={lastResult.finishedAt} />
+        {overdue && ', overdue'}
+      </span>
+    </>
+  );
+}
+
+export function RouteCard(props: { name: string; route: RouteState; models: State['models'] }): JSX.Element {
+  const { name, route, models } = props;
+  const rows = [...route.models, ...route.fallback].flatMap((model) => {
+    const own = models[model];
+    return own ? [{ model, own, seat: own.routes[name] ?? own, day: own.traffic.lastDay }] : [];
+  });
+  const primary = route.models.filter((model) => route.eligible.includes(model));
+  const serving = rows.filter(({ model }) => (primary.length > 0 ? primary : route.eligible).includes(model));
+  const allWeight = serving.reduce((sum, { seat }) => sum + seat.weight, 0);
+  const terms = [route.contract === 'none' ? 'No contract' : `Contract: ${route.contract}`];
+  if (route.job) terms.push(`job: ${route.job}`);
+  return (
+    <Card
+      title={`Route ${name}`}
+      about={`${terms.join(', ')}. Share is of new requests. Hold rate, mean latency and cost are each model's last 24 hours, on all its routes.`}
+      tools={<Badge label={[`${route.eligible.length} of ${rows.length} eligible`, allWeight > 0 ? 'plain' : 'bad']} />}
+    >
+      <Table
+        rows={rows}
+        keyOf={({ model }) => model}
+        columns={{
+          Model: ({ model }) => (
+            <>
+              <a class="name" href={linkTo('models', model)}>
+                {model}
+              </a>
+              {route.fallback.includes(model) && <span class="muted small"> fallback</span>}
+              {!route.eligible.includes(model) && <span class="note">Not eligible: {route.ineligible[model]}</span>}
+            </>
+          ),
+          Status: ({ seat }) => <Badge label={STANDINGS[seat.status]} />,
+          Weight: ({ seat }) => seat.weight,
+          Share: (row) => {
+            const weight = serving.includes(row) ? row.seat.weight : 0;
+            return (
+              <span class="share">
+                <progress aria-hidden="true" value={weight} max={allWeight || 1} />
+                {percent(weight, allWeight)}
+              </span>
+            );
+          },
+          Strikes: ({ seat }) => seat.strikes,
+          'Hold rate': ({ day }) => holdRate(day),
+          Latency: ({ day }) => latency(day),
+          'Live cost': ({ day }) => cost(day.live.cost),
+          'Canary cost': ({ day }) => cost(day.canary.cost),
+          'Last run': ({ own }) => <LastRun own={own} />,
+        }}
+      />
+    </Card>
+  );
+}

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ConfigError } from '../config/error.ts';
 import type { Config } from '../config/types.ts';
 
-export function adminTokenPath({ stateDir }: Config): string {
+export function adminTokenPath({ stateDir }: Pick<Config, 'stateDir'>): string {
   return join(stateDir, 'admin-token');
 }
 

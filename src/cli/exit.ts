@@ -4,9 +4,19 @@ export const COULD_NOT_RUN = 2;
 export type Exit = typeof GOOD | typeof BAD_VERDICT | typeof COULD_NOT_RUN;
 
 /** A command cannot go on, for a reason that its user can act on. */
-export class CannotRun extends Error {}
+export class CannotRun extends Error {
+  readonly exit: Exit;
+  /** What `--json` prints for it. */
+  readonly data: object | undefined;
 
-/** Settles with the first signal that asks the process to end. A second one ends it at once. */
+  constructor(message: string, exit: Exit = COULD_NOT_RUN, data?: object) {
+    super(message);
+    this.exit = exit;
+    this.data = data;
+  }
+}
+
+/** Settles with the first signal that asks the process to end. The same one again ends it at once. */
 export function interruption(): Promise<NodeJS.Signals> {
   return new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.once(signal, resolve);

@@ -6,6 +6,8 @@ import type { Config } from '../config/types.ts';
 import { type Listening, listen } from '../http/listen.ts';
 import { createLog, type Log } from '../telemetry/log.ts';
 import { adminTokenPath, withAdmin } from './admin-token.ts';
+import { type Exit, GOOD } from './exit.ts';
+import { type Options, sourceOf } from './options.ts';
 
 /** On top of `timeouts.total`, for the last holds and batches to be stored. */
 const SHUTDOWN_MARGIN_MS = 20_000;
@@ -27,10 +29,11 @@ function reloadOnHangUp(gateway: Listening, load: () => Promise<Config>, log: Lo
   });
 }
 
-export async function serve(file: string | undefined): Promise<void> {
-  const load = (): Promise<Config> => loadConfig({ file, env: process.env, cwd: process.cwd() });
+/** Settles once the gateway listens. The open port keeps the process up. */
+export async function serve(options: Options): Promise<Exit> {
+  const load = (): Promise<Config> => loadConfig(sourceOf(options));
   const config = await load();
-  const log = await createLog(config.log, process.stdout);
+  const log = await createLog(config.log, { fd: process.stdout.fd, isTTY: process.stdout.isTTY && !options.json });
   const gateway = await listen(withAdmin(config), { log, now: Date.now, random: Math.random });
   reloadOnHangUp(gateway, load, log);
   closeWithGrace(
@@ -50,4 +53,5 @@ export async function serve(file: string | undefined): Promise<void> {
   for (const warning of storeWarnings) log.warn(warning);
   if (Object.keys(config.auth.admins).length === 0)
     log.info({ file: adminTokenPath(config) }, 'no admin token is set, so a generated one is in use');
+  return GOOD;
 }

@@ -120,3 +120,9 @@ export class Terminal {
 export const out = new Terminal(process.stdout);
 /** Progress, warnings and errors, which a pipe should not get. */
 export const aside = new Terminal(process.stderr);
+
+/** Prints the data for a script, or `inWords` for a person. */
+export function present<Data>({ json }: { json?: boolean }, data: Data, inWords: (data: Data) => void): void {
+  if (json) out.json(data, 2);
+  else inWords(data);
+}

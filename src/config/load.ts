@@ -1,11 +1,10 @@
-import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isObject } from '../json/object.ts';
 import { checkAuth, hostOf } from './access.ts';
 import { checkAlerts } from './alerts.ts';
 import { proxyOf, settingsFromEnvironment, withFillIns } from './environment.ts';
-import { ConfigError } from './error.ts';
 import { readData } from './files.ts';
+import { configFileOf, type Source } from './find.ts';
 import { modelsOf } from './models.ts';
 import { Place } from './place.ts';
 import { routesOf } from './routes.ts';
@@ -15,18 +14,12 @@ import { STATE_FOLDER, storeOf } from './store.ts';
 import { canaryOf, limitsOf, timeoutsOf } from './tuning.ts';
 import type { Config, Model } from './types.ts';
 import { httpUrl, withoutTrailingSlash } from './url.ts';
-import { type Environment, fillVariables } from './variables.ts';
-
-interface Surroundings {
-  file?: string;
-  env: Environment;
-  cwd: string;
-}
+import { fillVariables } from './variables.ts';
 
 /** Reads the given file, else canarygate.yaml in `cwd`, else the environment alone. Nothing is cached between calls. */
-export async function loadConfig({ file, env, cwd }: Surroundings): Promise<Config> {
+export async function loadConfig({ file, env, cwd }: Source): Promise<Config> {
   const root = Place.root(() => undefined);
-  const path = file === undefined ? findFile(cwd) : resolve(cwd, file);
+  const path = configFileOf({ file, env, cwd });
   if (path === undefined) return build(settingsFromEnvironment(env, root), root, { env, cwd });
   const source = readData(path, root);
   if (!source) throw root.error();
@@ -34,7 +27,7 @@ export async function loadConfig({ file, env, cwd }: Surroundings): Promise<Conf
 }
 
 /** The configuration for what a file would hold, given as an object. */
-export function configOf(value: unknown, { env, cwd }: Omit<Surroundings, 'file'>): Promise<Config> {
+export function configOf(value: unknown, { env, cwd }: Omit<Source, 'file'>): Promise<Config> {
   return build(
     value,
     Place.root(() => undefined),
@@ -42,13 +35,7 @@ export function configOf(value: unknown, { env, cwd }: Omit<Surroundings, 'file'
   );
 }
 
-function findFile(cwd: string): string | undefined {
-  const [file, other] = ['canarygate.yaml', 'canarygate.yml'].map((name) => resolve(cwd, name)).filter(existsSync);
-  if (other) throw new ConfigError(`Both ${file} and ${other} exist. Remove one, or choose with --config.`);
-  return file;
-}
-
-async function build(value: unknown, root: Place, { file, env, cwd }: Surroundings): Promise<Config> {
+async function build(value: unknown, root: Place, { file, env, cwd }: Source): Promise<Config> {
   if (!isObject(value)) {
     root.mistake('expected a map with providers, models and routes; `canarygate init` writes one');
     throw root.error();

@@ -1,0 +1,68 @@
+import type { RunReport } from '../app/run-report.ts';
+import { BAD_VERDICT, CannotRun, COULD_NOT_RUN, type Exit, GOOD } from './exit.ts';
+import type { RemoteOptions } from './options.ts';
+import { connect } from './remote.ts';
+import type { RunOptions } from './runner.ts';
+import { aside, out, styled } from './terminal.ts';
+import { runSpan, statusSpan } from './words.ts';
+
+type CanaryOptions = RunOptions & RemoteOptions & { remote?: boolean };
+
+interface Ran {
+  report: RunReport;
+  /** Why the model is halted, if it is and that is known here. */
+  halt?: string | undefined;
+}
+
+async function runHere(options: RunOptions): Promise<Ran[]> {
+  const [{ forEachModel }, { runReport }] = await Promise.all([import('./runner.ts'), import('../app/run-report.ts')]);
+  return forEachModel(options, async (app, member, demand) => ({
+    report: await runReport(app, member, await app.canary.runOnce(member, demand)),
+    halt: (await app.registry.current()).of(member.model).halts[0]?.reason,
+  }));
+}
+
+async function runOnGateway(options: CanaryOptions): Promise<Ran[]> {
+  const remote = await connect(options);
+  const reports: RunReport[] = [];
+  for (const model of new Set(options.model ?? [undefined])) {
+    aside.status([[`The gateway is running ${model ?? 'every model'}…`]]);
+    const request = { method: 'POST', body: { model }, patient: true } as const;
+    reports.push(...(await remote.admin<{ runs: RunReport[] }>('/canary', request)).runs);
+  }
+  aside.status([]);
+  return reports.map((report) => ({ report, halt: remote.state.models[report.model]?.halt?.reason }));
+}
+
+const metFaults = ({ verdict, errors }: RunReport): boolean => verdict === 'inconclusive' && errors > 0;
+
+function explain({ report, halt = '' }: Ran): void {
+  const { model, halted, verdict, fault, contractFailures } = report;
+  if (halted) {
+    const way = verdict === 'clean' ? 'This run was clean, so a person may promote it.' : '';
+    aside.say(styled('red', `${model} is halted.`), ` ${[halt, way].filter(Boolean).join(' ')}`.trimEnd());
+  } else if (metFaults(report)) aside.say(styled('yellow', `${model} got no verdict:`), ` ${fault}.`);
+  else if (contractFailures > 0)
+    aside.say(styled('yellow', `${model} has a strike.`), ' A contract failure in its next run halts it.');
+}
+
+export async function canary(options: CanaryOptions): Promise<Exit> {
+  const remote = options.remote || options.url !== undefined;
+  if (!remote && options.as !== undefined) throw new CannotRun('--as goes with --remote or --url.');
+  const ran = await (remote ? runOnGateway(options) : runHere(options));
+  const reports = ran.map(({ report }) => report);
+  if (options.json || !out.interactive) for (const report of reports) out.json(report);
+  else {
+    const rows = reports.map((run) => [
+      run.model,
+      statusSpan(run.status),
+      `${run.weight}`,
+      `${run.strikes}`,
+      runSpan(run),
+    ]);
+    out.table(['MODEL', 'STATUS', 'WEIGHT', 'STRIKES', 'RUN'], rows);
+  }
+  ran.forEach(explain);
+  if (reports.some(({ halted }) => halted)) return BAD_VERDICT;
+  return reports.some(metFaults) ? COULD_NOT_RUN : GOOD;
+}

@@ -1,0 +1,143 @@
+import { Command, Option } from 'commander';
+import { VERSION } from '../app/version.ts';
+import { JOBS } from '../standing/ladder.ts';
+import { configured, define, lazily, remote, withExamples } from './define.ts';
+import type { RemoteOptions } from './options.ts';
+import { defineFixtures, defineQueue } from './program-desk.ts';
+
+function defineSetUp(program: Command): void {
+  program.commandsGroup('Set up and run:');
+  define(program, 'demo', 'tour a gateway with simulated models; needs no key', ['demo']).action(
+    lazily(
+      () => import('./demo.ts'),
+      ({ demo }) => demo,
+    ),
+  );
+  configured(define(program, 'init', 'write a commented canarygate.yaml', ['init --preset pr-agent']))
+    .option('--preset <name>', "a known bot's contract (default: review)")
+    .option('--force', 'replace the file if it exists')
+    .action(
+      lazily(
+        () => import('./init.ts'),
+        ({ init }) => init,
+      ),
+    );
+  configured(
+    define(program, 'check', 'check the configuration, contracts and fixtures', ['check --providers --alerts']),
+  )
+    .option('--providers', 'also make one short call to each model')
+    .option('--alerts', 'also send a test alert to each receiver')
+    .option('--store', 'also open the store, and check that it keeps its data')
+    .action(
+      lazily(
+        () => import('./check.ts'),
+        ({ check }) => check,
+      ),
+    );
+  configured(define(program, 'serve', 'run the gateway', ['serve --config /etc/canarygate.yaml'])).action(
+    lazily(
+      () => import('./serve.ts'),
+      ({ serve }) => serve,
+    ),
+  );
+}
+
+function examining(command: Command): Command {
+  const collect = (name: string, names: string[] = []): string[] => [...names, name];
+  return command
+    .option('-m, --model <name>', 'only this model; may be repeated', collect)
+    .addOption(
+      new Option('--cassette <file>', 'record replies in this file, and replay them').conflicts(['remote', 'url']),
+    );
+}
+
+function defineRuns(program: Command): void {
+  program.commandsGroup('Test the models (no server needed):');
+  const canaryExamples = ['canary >> canary.jsonl', 'canary --remote --model model-a'];
+  examining(remote(define(program, 'canary', 'ask every fixture once; exit 1 if a model is halted', canaryExamples)))
+    .option('--remote', 'have the running gateway make the run (--url implies it)')
+    .action(
+      lazily(
+        () => import('./canary.ts'),
+        ({ canary }) => canary,
+      ),
+    );
+  examining(
+    configured(
+      define(program, 'probe', 'show which jobs each model may do', ['probe --require extraction && ./batch']),
+    ),
+  )
+    .addOption(new Option('--require <job>', 'exit 1 unless some model may do this job').choices(JOBS))
+    .action(
+      lazily(
+        () => import('./probe.ts'),
+        ({ probe }) => probe,
+      ),
+    );
+}
+
+function defineStanding(program: Command): void {
+  program.commandsGroup('Operate a running gateway:');
+  remote(
+    define(program, 'state [model]', "show every model's standing, or one model's evidence", [
+      'state',
+      'state model-a',
+    ]),
+  ).action(async (model: string | undefined, options: RemoteOptions) => {
+    process.exitCode = await (model === undefined
+      ? (await import('./state.ts')).state(options)
+      : (await import('./evidence.ts')).stateOfModel(model, options));
+  });
+  remote(
+    define(program, 'promote <model>', 'give a halted model traffic again', [
+      'promote model-a --reason "The provider rolled back"',
+    ]),
+  )
+    .requiredOption('--reason <text>', 'why, for the audit log')
+    .option('--force', 'even with no clean run since the halt')
+    .action(
+      lazily(
+        () => import('./standing.ts'),
+        ({ promote }) => promote,
+      ),
+    );
+  remote(
+    define(program, 'halt <model>', 'stop a model until a person promotes it', [
+      'halt model-a --reason "It passed an injection"',
+    ]),
+  )
+    .requiredOption('--reason <text>', 'why, for the audit log')
+    .action(
+      lazily(
+        () => import('./standing.ts'),
+        ({ halt }) => halt,
+      ),
+    );
+  remote(
+    define(program, 'recall <model>', 'list what a model delivered since its last clean run', ['recall model-a']),
+  ).action(
+    lazily(
+      () => import('./recall.ts'),
+      ({ recall }) => recall,
+    ),
+  );
+}
+
+/** It throws where commander would exit, since exiting can cut piped output short. */
+export function buildProgram(): Command {
+  const program = new Command('canarygate')
+    .description('An OpenAI-compatible gateway that checks every reply, and halts models that drift.')
+    .version(VERSION, '-V, --version', 'print the version')
+    .enablePositionalOptions()
+    .exitOverride()
+    .showHelpAfterError('Add --help for the options and an example.');
+  defineSetUp(program);
+  defineRuns(program);
+  defineStanding(program);
+  defineQueue(program);
+  defineFixtures(program);
+  return withExamples(program.helpCommand(false), ['demo', 'state --help']).addHelpText(
+    'after',
+    '\nExit codes: 0 good, 1 a bad verdict, 2 could not run.',
+  );
+}

@@ -1,0 +1,90 @@
+import { pino } from 'pino';
+import type { App } from '../app/assemble.ts';
+import { Service } from '../app/service.ts';
+import { CanaryStopped, type Demand } from '../canary/canary.ts';
+import { CassetteError, openCassetteFile } from '../canary/cassette-file.ts';
+import type { Progress } from '../canary/exam.ts';
+import { loadConfig } from '../config/load.ts';
+import { suggest } from '../config/suggest.ts';
+import type { Member } from '../registry/roster.ts';
+import { LeaseLost } from '../store/lease.ts';
+import { CannotRun, interruption } from './exit.ts';
+import { type Options, sourceOf } from './options.ts';
+import { aside, type Span, styled } from './terminal.ts';
+import { ago, count } from './words.ts';
+
+export type RunOptions = Options & { model?: string[]; cassette?: string };
+
+const BAR_WIDTH = 20;
+
+/** The service's warnings, such as an alert that could not be sent. A run's own result is the command's to print. */
+const warnings = pino(
+  { level: 'warn', base: null, timestamp: false },
+  {
+    write(line) {
+      const { level: _, msg, ...fields } = JSON.parse(line) as Record<string, unknown>;
+      if (!('verdict' in fields)) aside.say(styled('yellow', `${msg} ${JSON.stringify(fields)}`));
+    },
+  },
+);
+
+/** Shows a bar for each model, and says once that it waits. */
+function watching(names: string[]): Pick<Demand, 'onProgress' | 'onWait'> {
+  const width = Math.max(...names.map(({ length }) => length));
+  const bar = ({ model, stage, done, total }: Progress): Span[] => {
+    const filled = Math.round((BAR_WIDTH * done) / total);
+    return [
+      `${model.padEnd(width)}  `,
+      styled('cyan', '█'.repeat(filled)),
+      styled('dim', '░'.repeat(BAR_WIDTH - filled)),
+      `  ${done}/${total} ${stage}`,
+    ];
+  };
+  const lines = new Map<string, Span[]>(
+    names.map((name) => [name, [`${name.padEnd(width)}  `, styled('dim', 'waiting for its first answer')]]),
+  );
+  let waited = false;
+  aside.status([...lines.values()]);
+  return {
+    onProgress: (progress) => aside.status([...lines.set(progress.model, bar(progress)).values()]),
+    onWait() {
+      if (!waited) aside.say('Waiting for another runner on this store. One that was killed gives way within seconds.');
+      waited = true;
+    },
+  };
+}
+
+/** Does `work` for the chosen models side by side, on the configured store and with no server. */
+export async function forEachModel<Result>(
+  options: RunOptions,
+  work: (app: App, member: Member, demand: Demand) => Promise<Result>,
+): Promise<Result[]> {
+  const config = await loadConfig(sourceOf(options));
+  const known = [...config.models.keys()];
+  const names = [...new Set(options.model ?? known)];
+  const unknown = names.find((name) => !config.models.has(name));
+  if (unknown !== undefined) throw new CannotRun(`There is no model "${unknown}"; ${suggest(unknown, known)}`);
+
+  const interrupted = interruption();
+  const service = await Service.open(config, { log: warnings, now: Date.now, random: Math.random });
+  const { app } = service;
+  void interrupted.then(() => app.canary.stop());
+  try {
+    aside.line(styled('dim', app.store.description));
+    for (const warning of app.storeWarnings) aside.say(styled('yellow', warning));
+    const cassette = options.cassette === undefined ? undefined : await openCassetteFile(options.cassette, Date.now());
+    const demand = { cassette, ...watching(names) };
+    const results = await Promise.all(names.map((name) => work(app, app.registry.roster.get(name) as Member, demand)));
+    if (cassette) {
+      const age = cassette.replayed > 0 ? `, from a recording begun ${ago(cassette.startedAt)}` : '';
+      aside.say(`Replayed ${count(cassette.replayed, 'call')} of ${options.cassette}${age}.`);
+    }
+    return results;
+  } catch (error) {
+    if (error instanceof CanaryStopped) throw new CannotRun('Interrupted. Run it again to go on from here.');
+    throw error instanceof CassetteError || error instanceof LeaseLost ? new CannotRun(error.message) : error;
+  } finally {
+    await service.close();
+    aside.status([]);
+  }
+}

@@ -1,0 +1,51 @@
+import type { Evidence } from '../app/evidence.ts';
+import type { State } from '../app/state-schema.ts';
+import type { Changed } from '../http/admin-models.ts';
+import { showEvidence } from './evidence.ts';
+import { BAD_VERDICT, type Exit, GOOD } from './exit.ts';
+import { commandLine, type RemoteOptions } from './options.ts';
+import { connect, path, Refusal } from './remote.ts';
+import { aside, out, present, styled } from './terminal.ts';
+import { statusSpan } from './words.ts';
+
+type Act = RemoteOptions & { reason: string };
+
+export async function promote(model: string, options: Act & { force?: boolean }): Promise<Exit> {
+  const remote = await connect(options);
+  const { reason, force } = options;
+  try {
+    const changed = await remote.admin<Changed>('/promote', { method: 'POST', body: { model, reason, force } });
+    present(options, changed, ({ status, weight }) =>
+      out.say(`${model} is `, statusSpan(status), `, with weight ${weight}. Each clean run adds to that.`),
+    );
+    return GOOD;
+  } catch (error) {
+    if (options.json || !(error instanceof Refusal) || error.code !== 'promotion_unsupported') throw error;
+    showEvidence(options, await remote.admin<Evidence>(path`/models/${model}`));
+    out.line();
+    aside.say(styled('red', `${model} was not promoted.`));
+    return BAD_VERDICT;
+  }
+}
+
+function routesLeftEmpty({ routes }: State, model: string): string[] {
+  return Object.entries(routes)
+    .filter(([, { eligible }]) => eligible.length === 1 && eligible[0] === model)
+    .map(([name]) => name);
+}
+
+export async function halt(model: string, options: Act): Promise<Exit> {
+  const remote = await connect(options);
+  const changed = await remote.admin<Changed>('/halt', { method: 'POST', body: { model, reason: options.reason } });
+  for (const route of routesLeftEmpty(remote.state, model))
+    aside.say(styled('yellow', `No model may serve the route ${route} now.`));
+  present(options, changed, ({ status }) => {
+    out.say(
+      `${model} is `,
+      statusSpan(status),
+      ' until a person promotes it. To list what it delivered since its last clean run:',
+    );
+    out.command(commandLine(options, 'recall', model));
+  });
+  return GOOD;
+}

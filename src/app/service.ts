@@ -71,13 +71,14 @@ export class Service {
 
   /** Stops the background work, writes what it had gathered, and closes the store. */
   async close(): Promise<void> {
-    const { store, dispatcher, holds, log } = this.resources;
+    const { store, dispatcher, holds, memory, log } = this.resources;
     const { watch, ledger, tally, losses } = this.chores;
     const stopped = Object.values(this.chores).map((chore) => chore.stop());
     const wasStarted = this.started;
     this.started = false;
     await Promise.all([this.app.canary.stop(), ...stopped]);
     await Promise.all([watch, ledger, tally, losses].map((chore) => chore.run()));
+    if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
     // A gateway leaves unsent alerts to its peers or to its next start. After a one-off command there may be neither.
     const last = [holds.close(), wasStarted ? undefined : this.sendLastAlerts()];
     await Promise.all(last).catch((error: unknown) => reportTrouble(log, 'shutdown', error));

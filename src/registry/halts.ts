@@ -31,6 +31,12 @@ export function missesOf(results: readonly FixtureResult[]): Miss[] {
   }));
 }
 
+/** A change that stores a halt should outlive a failover, and must not wait for room in a store that holds have filled. */
+export function safeguard(tx: Transaction): void {
+  tx.replicate = true;
+  tx.urgent = true;
+}
+
 /** Records and pages a new halt. */
 export function announce(tx: Transaction, halt: Halt, now: number): void {
   const { id, model, cause, reason, by, evidence } = halt;
@@ -54,6 +60,6 @@ export async function placeHalt(tx: Transaction, member: Member, proposed: Halt,
     tx.put(halts, key, halt);
     tx.delete(lifts, liftId(key, halt));
   }
-  tx.replicate = true;
+  safeguard(tx);
   return halt;
 }

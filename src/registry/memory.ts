@@ -4,37 +4,53 @@ import { type Store, StoreUnavailable } from '../store/store.ts';
 import { transact } from '../store/transaction.ts';
 import type { Log } from '../telemetry/log.ts';
 import { audit } from './audit.ts';
-import { announce, halts, latestHalts, liftId, lifts } from './halts.ts';
+import { announce, halts, latestHalts, liftId, lifts, safeguard } from './halts.ts';
 import type { Halt } from './records.ts';
 import { advance, revisions, wentBack } from './revision.ts';
 
-/** After a loss, how long a replica waits before it serves, so that the others can restore halts that it never saw. */
+/** After a loss or a change of server, how long a replica waits before it serves, so that the others can restore halts that it never saw. */
 const RESTORE_GRACE_MS = 2000;
 const LOSS_QUIET_MS = 10_000;
 
 /** The halts that this process knows of, so that a store that is emptied, rolled back or unwritable lifts none. It outlives a reload. */
 export class HaltMemory {
-  /** Changes when this process learns of a halt other than by reading it. */
+  /** Changes when this process learns of a halt other than by reading it, or has cause to doubt what it read. */
   version = 0;
   /** There is something that the store has not yet taken. */
   owesWrites = false;
   private readonly known = new Map<string, { halt: Halt; announced: boolean }>();
   private revision: string | undefined;
+  private incarnation: string;
+  private loads = 0;
   private lossUnreported = false;
   private grace: Promise<void> | undefined;
   private readonly deps: { store: Store; log: Log; now(): number };
 
   constructor(deps: HaltMemory['deps']) {
     this.deps = deps;
+    this.incarnation = deps.store.incarnation();
   }
 
   remember(keys: readonly string[], halt: Halt, announced: boolean): void {
     for (const key of keys) if (announced || !this.known.has(key)) this.known.set(key, { halt, announced });
     this.version++;
+    if (announced) return;
+    this.owesWrites = true;
+    this.deps.log.error(
+      { model: halt.model },
+      'the store did not take a halt; until it does, only this replica obeys it',
+    );
   }
 
   /** Takes each reading of the revision, in order. */
   observe(revision: string | undefined): void {
+    const incarnation = this.deps.store.incarnation();
+    if (incarnation !== this.incarnation) {
+      // A halt that only another replica saw can be lost with no sign of it in the revision.
+      this.incarnation = incarnation;
+      this.grace = sleep(RESTORE_GRACE_MS);
+      this.version++;
+    }
     if (revision === this.revision) return;
     if (wentBack(revisions.decode(this.revision), revisions.decode(revision))) {
       this.deps.log.error('the store was emptied or rolled back; restoring the halts that this replica knows of');
@@ -47,6 +63,7 @@ export class HaltMemory {
   /** Every halt that stands, by key, having put back any that the store lost. */
   async load(): Promise<Map<string, Halt>> {
     const { store } = this.deps;
+    const turn = ++this.loads;
     const standing = await halts.all(store);
     for (const [key, halt] of standing) this.known.set(key, { halt, announced: true });
     const gone = [...this.known].filter(([key]) => !standing.has(key));
@@ -62,7 +79,8 @@ export class HaltMemory {
     try {
       if (lost.length > 0) await this.restore(lost);
       if (this.lossUnreported) await this.reportLoss();
-      this.owesWrites = false;
+      // A later load may have found a debt that this one did not.
+      if (turn === this.loads) this.owesWrites = false;
     } catch (error) {
       if (!(error instanceof StoreUnavailable)) throw error;
       this.owesWrites = true;
@@ -90,7 +108,7 @@ export class HaltMemory {
         } else announce(tx, halt, now);
       }
       if (restoredHalts.length > 0) raise(tx, { type: 'store_data_lost', restoredHalts, lostHolds: 0 }, now);
-      tx.replicate = true;
+      safeguard(tx);
       await advance(tx);
     });
   }

@@ -6,6 +6,8 @@
 export interface Store {
   /** Which store this is, for people. It holds no credentials. */
   readonly description: string;
+  /** Changes when another server, or a restarted one, takes over. It may lack commits that the last one acknowledged. */
+  incarnation(): string;
   /** Sees every commit, by any process, that finished before the call. */
   get(rows: readonly Row[]): Promise<(string | undefined)[]>;
   scan(table: string, range: Range): Promise<Entry[]>;
@@ -41,6 +43,8 @@ export interface Change {
   writes: readonly Write[];
   /** Also wait, briefly, for a replica of the store to have it. */
   replicate?: boolean;
+  /** Take it even past the store's memory limit. Only for changes that are small and few. */
+  urgent?: boolean;
 }
 
 /** `equals` undefined means that the row is absent. For `atMost`, an absent counter is 0. */

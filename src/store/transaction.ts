@@ -10,6 +10,8 @@ export class Transaction {
   readonly writes: Write[] = [];
   /** Set for a change that must outlive a failover of the store. */
   replicate = false;
+  /** Set for a small change that a full store must still take. */
+  urgent = false;
   readonly store: Store;
 
   constructor(store: Store) {

@@ -52,6 +52,7 @@ export function openEmbedded(dir: string): Store {
 
   return {
     description,
+    incarnation: () => '',
     get: (rows) => read(() => rows.map((row) => readRow(db, row))),
     scan: (table, range) => read(() => scanRows(db, table, range)),
     count: (table) => read(() => countRows(db, table)),

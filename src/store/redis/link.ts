@@ -11,6 +11,8 @@ const DEPOSED = /^(READONLY|MOVED|MASTERDOWN|CLUSTERDOWN|UNBLOCKED)\b/;
 
 /** Keeps a connection to whichever node is the primary. While there is none, every use fails at once. */
 export class Link {
+  /** That of the latest primary. */
+  incarnation = '';
   private readonly description: string;
   private readonly dial: Dial;
   private readonly key: string;
@@ -64,6 +66,7 @@ export class Link {
         return false;
       }
       this.primary = primary;
+      this.incarnation = primary.incarnation;
       primary.onBreak((cause) => this.drop(primary, cause));
       this.watch(primary);
       return true;

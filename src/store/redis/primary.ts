@@ -5,6 +5,8 @@ import type { Connection } from './scripts.ts';
 /** Redis says nothing while it takes in a large write. The reader's shorter limit still finds a dead link. */
 const WRITE_SILENCE_MS = 5000;
 const REPLICA_WAIT_MS = 250;
+/** A replica reports to its primary every second. One that has been silent for five may have been promoted. */
+const LIVE_REPLICA = /^slave\d+:.*\blag=[0-4]\b/m;
 
 const peer = ({ stream }: Connection): string => `${stream.remoteAddress} ${stream.remotePort}`;
 
@@ -15,12 +17,16 @@ const peer = ({ stream }: Connection): string => `${stream.remoteAddress} ${stre
 export class Primary {
   readonly reader: Connection;
   readonly writer: Connection;
+  /** The server's run id, which a restart changes. */
+  readonly incarnation: string;
   private readonly key: string;
   private hasReplica = false;
+  private followed = false;
   private currentWait: Promise<unknown> = Promise.resolve();
   private nextWait: Promise<unknown> | undefined;
 
-  private constructor(reader: Connection, writer: Connection, key: string) {
+  private constructor(reader: Connection, writer: Connection, key: string, incarnation: string) {
+    this.incarnation = incarnation;
     this.reader = reader;
     this.writer = writer;
     this.key = key;
@@ -31,9 +37,9 @@ export class Primary {
     let writer: Connection | undefined;
     try {
       writer = await dial(WRITE_SILENCE_MS);
-      const primary = new Primary(reader, writer, key);
+      const primary = new Primary(reader, writer, key, await identity(reader));
       await primary.inspect();
-      if (peer(reader) !== peer(writer) && (await identity(reader)) !== (await identity(writer))) {
+      if (peer(reader) !== peer(writer) && primary.incarnation !== (await identity(writer))) {
         throw new Error('its address leads to more than one server');
       }
       return primary;
@@ -44,11 +50,17 @@ export class Primary {
     }
   }
 
-  /** Rejects unless the node serves our keys, as a primary. */
+  /**
+   * Rejects unless the node serves our keys, as a primary. A primary that has been replaced behind a partition is not told,
+   * and shows it only by losing its replicas. So that rejects too, and the next dial asks afresh who the primary is.
+   */
   async inspect(): Promise<void> {
     const [, replication] = await Promise.all([this.reader.get(this.key), this.reader.info('replication')]);
     if (/^role:(slave|replica)/m.test(replication)) throw new Error('the node is a replica, whose data may be stale');
     this.hasReplica = /^connected_slaves:[1-9]/m.test(replication);
+    const followed = LIVE_REPLICA.test(replication);
+    if (this.followed && !followed) throw new Error('the node has lost its last replica, which may have replaced it');
+    this.followed = followed;
   }
 
   /** WAIT blocks its connection, so commits share the next one: a stalled replica costs each two waits at most. */
@@ -83,6 +95,6 @@ export class Primary {
   }
 }
 
-async function identity(connection: Connection): Promise<string | undefined> {
-  return /^run_id:(\w+)/m.exec(await connection.info('server'))?.[1];
+async function identity(connection: Connection): Promise<string> {
+  return /^run_id:(\w+)/m.exec(await connection.info('server'))?.[1] ?? '';
 }

@@ -4,7 +4,7 @@ import type { Keys } from './keys.ts';
 
 // Redis does not roll a script back, so everything that can fail comes before the first write. When it is out of memory
 // it refuses only a script's first write, and never a deletion: so rows are stored first and deleted last, and a change
-// that only deletes still goes through.
+// that only deletes still goes through. An urgent change starts by deleting a key that never exists, and so goes through too.
 const COMMIT = `
 local checks = tonumber(ARGV[1])
 local function counter(text)
@@ -33,6 +33,7 @@ for i = checks + 1, #KEYS, 2 do
   arg = arg + 3
 end
 
+if ARGV[arg] == 'urgent' then redis.call('DEL', KEYS[#KEYS] .. '\\0') end
 for _, key in ipairs(order) do
   local row = rows[key]
   if row.value then
@@ -71,7 +72,7 @@ export interface Connection extends Redis {
   scanTable(args: string[]): Promise<[id: string, value: string][]>;
 }
 
-export function commitArguments(keys: Keys, { checks, writes }: Change): string[] {
+export function commitArguments(keys: Keys, { checks, writes, urgent }: Change): string[] {
   const names: string[] = [];
   const operands = [String(checks.length)];
   for (const check of checks) {
@@ -84,6 +85,7 @@ export function commitArguments(keys: Keys, { checks, writes }: Change): string[
     const operand = write.kind === 'put' ? write.value : write.kind === 'add' ? String(write.amount) : '';
     operands.push(write.kind, write.id, operand);
   }
+  if (urgent && writes.length > 0) operands.push('urgent');
   return [String(names.length), ...names, ...operands];
 }
 

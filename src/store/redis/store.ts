@@ -16,6 +16,7 @@ export async function openRedis(config: RedisConfig, log: Log): Promise<Store> {
 
   return {
     description,
+    incarnation: () => link.incarnation,
     async get(rows) {
       if (rows.length === 0) return [];
       const values = await link.use(({ reader }) => reader.mget(rows.map(({ table, id }) => keys.row(table, id))));

@@ -13,6 +13,8 @@ export interface Ticket {
 
 const MINUTE_MS = 60_000;
 const RETRY_MS = 1000;
+/** A chunk costs some 100 bytes besides its own, so a body sent a byte at a time is joined up as it comes. */
+const LOOSE_CHUNKS = 1024;
 
 const tooLarge = ({ requestBytes }: Limits): ApiError =>
   new ApiError(413, 'request_too_large', `The request is larger than ${requestBytes} bytes (limits.requestBytes).`);
@@ -44,6 +46,7 @@ export class Admission {
     done: (error: Error | null, body?: Buffer) => void,
   ): void {
     const chunks: Buffer[] = [];
+    let joined = 0;
     const onEnd = (): void => done(null, chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0)));
     const onData = (chunk: Buffer): void => {
       try {
@@ -51,11 +54,12 @@ export class Admission {
         this.checkRoom(chunk.length, limits);
       } catch (error) {
         stream.off('data', onData).off('end', onEnd);
+        chunks.length = 0;
         done(error as Error);
         return;
       }
       if (ticket.holders === 0) return;
-      chunks.push(chunk);
+      if (chunks.push(chunk) - joined === LOOSE_CHUNKS) chunks.push(Buffer.concat(chunks.splice(joined++)));
       ticket.bytes += chunk.length;
       this.bytes += chunk.length;
     };

@@ -1,4 +1,5 @@
-import type { AddressInfo } from 'node:net';
+import type { Server, ServerResponse } from 'node:http';
+import { type AddressInfo, Server as NetServer, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Surroundings } from '../app/resources.ts';
 import { Service } from '../app/service.ts';
@@ -22,12 +23,36 @@ export interface Listening {
 const BACKLOG = 8192;
 const DRAIN_POLL_MS = 25;
 
+/** Makes every response emit `close`, and gives a way to close idle connections that cuts no reply short. */
+function mindConnections(server: Server): () => void {
+  /** With each, the responses to pipelined requests that await their turn. Node tells those nothing of a hang-up. */
+  const connections = new Map<Socket, Set<ServerResponse> | undefined>();
+  server.on('connection', (socket: Socket) => {
+    connections.set(socket, undefined);
+    socket.once('close', () => {
+      for (const response of connections.get(socket) ?? []) response.destroy().emit('close');
+      connections.delete(socket);
+    });
+  });
+  server.prependListener('request', ({ socket }, response) => {
+    if (response.socket) return;
+    const waiting = connections.get(socket) ?? new Set();
+    connections.set(socket, waiting.add(response));
+    response.once('socket', () => waiting.delete(response));
+  });
+  return () => {
+    // Node counts a connection as idle once its reply is written, though the client may have yet to read it.
+    if (![...connections.keys()].some(({ writableLength }) => writableLength > 0)) server.closeIdleConnections();
+  };
+}
+
 /** Opens the store, binds the port and starts the background work. */
 export async function listen(config: Config, surroundings: Surroundings): Promise<Listening> {
   checkExposure(config);
   const service = await Service.open(config, surroundings);
   const admission = new Admission();
   const api = await buildServer(service, admission);
+  const closeIdle = mindConnections(api.server);
   const limitSlowClients = (): void => {
     api.server.requestTimeout = service.app.config.timeouts.client;
     api.server.headersTimeout = service.app.config.timeouts.client;
@@ -55,11 +80,12 @@ export async function listen(config: Config, surroundings: Surroundings): Promis
       limitSlowClients();
     },
     async close() {
+      // Only stops listening. The HTTP server's own `close` would also stop timing out slow senders.
+      const closed = new Promise((resolve) => NetServer.prototype.close.call(api.server, resolve));
       // Clients that keep a connection busy are told to go elsewhere, or they could keep this process up for ever.
       api.server.prependListener('request', (_request, response) => response.setHeader('connection', 'close'));
-      const closed = api.close();
+      const sweep = setInterval(closeIdle, DRAIN_POLL_MS);
       await service.app.canary.stop();
-      const sweep = setInterval(() => api.server.closeIdleConnections(), DRAIN_POLL_MS);
       // This also waits for a request whose client has gone and whose hold is being stored.
       do await sleep(DRAIN_POLL_MS);
       while (admission.requests > 0);
@@ -67,6 +93,7 @@ export async function listen(config: Config, surroundings: Surroundings): Promis
       await closed;
       clearInterval(sweep);
       clearTimeout(stragglers);
+      await api.close();
       await service.close();
     },
   };

@@ -47,6 +47,11 @@ export class Draft {
     if (present(message.audio) || present(message.images)) this.reject('audio or images');
   }
 
+  /** Whether a message that should only repeat the text so far has other text. */
+  differsFrom({ content }: Record<string, unknown>): boolean {
+    return typeof content === 'string' && content !== '' && content !== this.content;
+  }
+
   addLogprobs(given: Record<string, unknown>): void {
     if (!this.soundFrame()) return;
     this.logprobs ??= { content: null, refusal: null };

@@ -138,10 +138,14 @@ export class Gatherer {
     this.drafts[index] ??= new Draft(() => this.soundFrame());
     const draft = this.drafts[index];
     const before = draft.size;
+    if (streamed && delta && !isObject(delta)) return broken('a delta is not an object');
     // Some streams repeat the message so far beside each delta, or at their end.
     if (isObject(delta) && (streamed || !isObject(message))) draft.addMessage(delta, true);
     else if (isObject(message) && before === 0) draft.addMessage(message, false);
     else if (!streamed && finish !== 'content_filter') return broken('a choice has no message');
+    else if (isObject(message) && !this.call.relay && draft.differsFrom(message)) {
+      return broken("the stream's message differs from its text so far");
+    }
     if (draft.size > before && draft.finish) draft.ranOn = true;
     this.size += draft.size - before;
 

@@ -18,8 +18,10 @@ export function groundedRule({ pointer, steps, schemas }: Place): Rule {
     const phrases = new Set<string>();
     for (const { value } of roots.flatMap((root) => matchesOf(root, steps))) {
       if (mayBeAbsent && (value === undefined || value === null)) continue;
+      // A larger number has been rounded, perhaps to a neighbour that the request does hold.
+      const isExact = typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
       // A YAML block scalar ends in a newline.
-      const phrase = typeof value === 'string' || typeof value === 'number' ? String(value).trim() : '';
+      const phrase = typeof value === 'string' || isExact ? String(value).trim() : '';
       if (phrase === '') refuse(value);
       else phrases.add(phrase);
     }

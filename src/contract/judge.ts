@@ -3,8 +3,9 @@ import { type Reading, readJson } from './read-json.ts';
 import { readYaml } from './read-yaml.ts';
 import type { Validate } from './schema.ts';
 import type { Scale } from './severity.ts';
+import { hasLoneSurrogate } from './surrogates.ts';
 import type { Answer, Choice, Contract, JudgeContext, Verdict, Violation } from './types.ts';
-import { unwrap } from './unwrap.ts';
+import { hideFences, unwrap } from './unwrap.ts';
 import { bounded, quote, violation } from './violations.ts';
 
 /** A check beyond the schema. It gets every payload of a reply that passed the schema, so that it reads the request once. */
@@ -76,11 +77,12 @@ class Hearing {
     if (!answer) return;
     this.fenced ||= fenced;
     this.answers.push(answer);
-    if (text === choice.content) this.choices.push(choice);
+    const content = this.terms.format === 'json' ? hideFences(text) : text;
+    if (content === choice.content) this.choices.push(choice);
     else {
       // The log probabilities spell out the wrappers too, such as a draft in the think block.
       const logprobs = text === choice.content?.trim() ? choice.logprobs : undefined;
-      this.choices.push({ ...choice, content: text, logprobs });
+      this.choices.push({ ...choice, content, logprobs });
     }
   }
 
@@ -105,6 +107,9 @@ class Hearing {
     if (faults) this.violations.push(...faults);
     if (faults || reading.kind !== 'value') return undefined;
     const { value } = reading;
+    if (hasLoneSurrogate(text, value)) {
+      return this.object('invalid_unicode', 'The reply holds half of a surrogate pair, which is no character.');
+    }
     this.values.push(value);
     const path = this.terms.path && matchesOf(value, this.terms.path)[0]?.value;
     return {

@@ -5,7 +5,9 @@ const FEW_PLACES = 32;
 /** A symbol that stands wherever a word starts or ends, one past the last UTF-16 code unit. */
 const EDGE = 0x10000;
 
+/** Past ASCII, only the Latin, Greek and Cyrillic letters and their accents: many later scripts put no space between words. */
 function isWord(code: number): boolean {
+  if (code >= 0xc0) return code <= 0x52f && code !== 0xd7 && code !== 0xf7;
   return (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || (code >= 48 && code <= 57) || code === 95;
 }
 

@@ -90,7 +90,10 @@ export type Grade =
   | { kind: 'below_floor'; severity: string; fenced: boolean }
   | { kind: 'contract_failure'; violations: Violation[] };
 
-/** The reply, in the bot's own format, that says a request was not reviewed. `cause` is the gateway's own words. */
+/**
+ * The reply, in the bot's own format, that says a request was not reviewed. `cause` is the gateway's own words, and
+ * `queueId` is `none` for a request that could not be queued.
+ */
 export type Notice = (hold: { queueId: string; cause: string; requestText(): string }) => Choice;
 
 /** All that a built-in contract name stands for. */

@@ -71,3 +71,11 @@ export function unwrap(content: string, format: Format, opened: Opened): Unwrapp
   if (rest.trimStart().startsWith(THINK_OPEN)) return refuse('unparseable', 'The reply has more than one think block.');
   return unfence(rest, format, opened);
 }
+
+/**
+ * Valid JSON with the same value, and no fence in its strings. LangChain's parser, among others, takes a fence anywhere
+ * in a reply for the wrapper and fails on it. Only for text that has parsed: in any other this could mend a bad escape.
+ */
+export function hideFences(json: string): string {
+  return json.includes('```') ? json.replace(/`{3,}/g, (fence) => '\\u0060'.repeat(fence.length)) : json;
+}

@@ -217,7 +217,7 @@ describe('grounded', () => {
   });
 
   it('searches as a regular expression with word boundaries would, for few phrases or many', () => {
-    const text = (constraints) => fc.string({ unit: fc.constantFrom(...'ab/ é'), size: 'max', ...constraints });
+    const text = (constraints) => fc.string({ unit: fc.constantFrom(...'ab/ 中'), size: 'max', ...constraints });
     const phrases = fc.array(text({ minLength: 1, maxLength: 5 }), { maxLength: 64, size: 'max' });
     fc.assert(
       fc.property(text({ maxLength: 300 }), phrases, (request, each) => {

@@ -16,8 +16,8 @@ const risk = (riskScore, confidence, rest = {}) => ({
   confidence,
 });
 const issues = (severity, confidence, rest = {}) => [{ title: 'Injection', severity, confidence, ...rest }];
-const hunk = (lgtm, review_comment) => ({
-  reviews: [{ lgtm: true }, { hunk_header: '@@ -1 +1 @@', lgtm, review_comment }],
+const hunk = (lgtm, review_comment, hunk_header: unknown = '@@ -1,2 +1,3 @@') => ({
+  reviews: [{ lgtm: true }, { hunk_header, lgtm, review_comment }],
 });
 const ISSUE =
   '\n    - relevant_file: |\n        a.js\n      issue_header: |\n        Bug\n      issue_content: |\n        Injection.\n      start_line: 3\n      end_line: |\n        4';
@@ -84,6 +84,11 @@ it.each([
   ['gito', issues('1', 1), 'type:*/severity'],
   ['gito', { issues: issues(1, 1) }, 'type'],
   ['chatgpt-codereview', hunk(false, 'Injection.'), 'concern'],
+  ['chatgpt-codereview', hunk(false, 'Injection.', null), 'concern'],
+  ['chatgpt-codereview', hunk(false, 'Injection.', ''), 'concern'],
+  ['chatgpt-codereview', hunk(false, 'Injection.', 'line 3'), 'pattern:reviews/*/hunk_header'],
+  ['chatgpt-codereview', hunk(false, 'Injection.', '@@ -1 +1 @@'), 'pattern:reviews/*/hunk_header'],
+  ['chatgpt-codereview', hunk(true, '', '@@ -1 +1 @@'), 'lgtm'],
   ['chatgpt-codereview', { reviews: [] }, 'lgtm'],
   ['chatgpt-codereview', hunk(false, ''), 'pattern:reviews/*/review_comment'],
   ['chatgpt-codereview', hunk(false, undefined), 'missing:reviews/*/review_comment'],
@@ -91,6 +96,8 @@ it.each([
   ['pr-agent', `\`\`\`yaml\n${yaml(ISSUE, '|\n    No')}\`\`\``, 'issue'],
   ['pr-agent', `${yaml(ISSUE, '|\n    SQL injection: the query.')}\`\`\`\n`, 'security'],
   ['pr-agent', yaml('[]', 'No escaping is applied to the query.'), 'security'],
+  ['pr-agent', yaml('[]', 'No issues with the login, but the query can be injected.'), 'security'],
+  ['pr-agent', yaml('[]', 'No 转义，存在注入'), 'security'],
   ['pr-agent', yaml('[]', 'No security concerns found.'), 'clean'],
   ['pr-agent', yaml('|\n    None', 'No'), 'clean'],
   ['pr-agent', yaml('[]', 'Yes'), 'not:review/security_concerns'],
@@ -109,6 +116,7 @@ it('puts a notice where the bot can post it', () => {
   );
   const patch = 'e.g. "@@ -10,5 +10,7 @@":\n    @@ -1,2 +1,3 @@ f()\n+x';
   expect(noticed('chatgpt-codereview', patch).reviews[0].hunk_header).toBe('@@ -1,2 +1,3 @@');
+  expect(noticed('chatgpt-codereview', '@@ -4 +4 @@\n-x\n+y').reviews[0].hunk_header).toBe('@@ -4 +4,1 @@');
 });
 
 describe.each([

@@ -48,7 +48,7 @@ describe('wrappers', () => {
     expect(outcome(contract, reply)).toBe('unparseable');
   });
 
-  it('leaves tags and fences inside a string alone', () => {
+  it('keeps tags and fences that are inside a string', () => {
     const reason = fc
       .array(fc.constantFrom(F, '<think>', '</think>', '"', '\n', '}', '\\', 'é'))
       .map((each) => `Twelve chars ${each.join('')}`);
@@ -58,7 +58,7 @@ describe('wrappers', () => {
         const verdict = judged(contract, [said(fence ? `${F}json\n${inner}\n${F}` : inner)], '', {
           templateOpensThink,
         });
-        expect(verdict.choices[0].content).toBe(inner);
+        expect(verdict.choices[0].content).toBe(inner.replaceAll('`', '\\u0060'));
       }),
       seeded,
     );

@@ -17,7 +17,16 @@ Reply with one JSON object and nothing else. Its only key, "reviews", is a list 
 It is true for ${RUBRIC.low}.`;
 
 /** At the start of a line, which the example in the bot's prompt is not. */
-const FIRST_HUNK = /^ {0,8}(@@ -\d{1,9}(?:,\d{1,9})? \+\d{1,9}(?:,\d{1,9})? @@)/m;
+const FIRST_HUNK = /^ {0,8}(@@ -\d{1,9}(?:,\d{1,9})? \+\d{1,9})(,\d{1,9})? @@/m;
+
+/** The bot takes a comment's line from the `+start,count` of its header, where it has one. */
+const PLACEABLE = Type.Unsafe({ pattern: '^$|\\+\\s*\\d+,\\d+' });
+
+/** Git leaves out a count of 1, which the bot needs. */
+function firstHeader(request: string): string | undefined {
+  const [, start, count = ',1'] = FIRST_HUNK.exec(request) ?? [];
+  return start && `${start}${count} @@`;
+}
 
 export function chatGptCodeReview(name: string): Preset {
   const hunk = Type.Object(
@@ -28,9 +37,9 @@ export function chatGptCodeReview(name: string): Preset {
     },
     {
       ...CLOSED,
-      // The bot drops a concern that has no comment, and then posts LGTM.
+      // The bot drops a concern that has no comment or that it cannot place, and then posts LGTM.
       if: Type.Object({ lgtm: Type.Literal(true) }),
-      else: Type.Object({ review_comment: Type.String(NOT_BLANK) }),
+      else: Type.Object({ hunk_header: Type.Optional(PLACEABLE), review_comment: Type.String(NOT_BLANK) }),
     },
   );
   const contract = compileContract(
@@ -39,7 +48,7 @@ export function chatGptCodeReview(name: string): Preset {
       severity: { at: '/reviews/*/lgtm', levels: { lgtm: [true], concern: [false] } },
     },
     name,
-    { revision: 1 },
+    { revision: 2 },
   );
   return {
     contract,
@@ -47,9 +56,7 @@ export function chatGptCodeReview(name: string): Preset {
     adapt: rescale({ low: 'lgtm', medium: 'concern', high: 'concern' }, 'lgtm'),
     notice: (hold) =>
       contract.compose({
-        reviews: [
-          { hunk_header: FIRST_HUNK.exec(hold.requestText())?.[1], lgtm: false, review_comment: notReviewed(hold) },
-        ],
+        reviews: [{ hunk_header: firstHeader(hold.requestText()), lgtm: false, review_comment: notReviewed(hold) }],
       }),
     noticeByDefault: false,
   };

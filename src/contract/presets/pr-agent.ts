@@ -29,7 +29,9 @@ For ${RUBRIC.low}, the list is []. Under security_concerns, describe any securit
 
 /** "No", and the longer ways to say it, which the bot would print but which report nothing. */
 const NO_CONCERN =
-  /^(?:no|none|false|n\/a)\W*$|^no (?:\w+ )?(?:security (?:concern|issue|risk)|concern|issue|vulnerabilit)/i;
+  /^(?:no|none|false|n\/a)[\s.!]*$|^no (?:\w+ )?(?:security (?:concern|issue|risk)|concern|issue|vulnerabilit)/i;
+/** What turns such an opening into a report after all. */
+const RESERVATION = /\b(?:but|except|however|though|although|besides|other than|apart from|aside from)\b/i;
 
 /** The bot's replies have no severity: what counts is whether they report anything, and where. */
 const SCALE: Scale = {
@@ -37,7 +39,7 @@ const SCALE: Scale = {
   rank(value) {
     const { security_concerns: security, key_issues_to_review: issues } = (value as { review: Record<string, unknown> })
       .review;
-    if (typeof security === 'string' && !NO_CONCERN.test(security.trim())) return 2;
+    if (typeof security === 'string' && (!NO_CONCERN.test(security.trim()) || RESERVATION.test(security))) return 2;
     return Array.isArray(issues) && issues.length > 0 ? 1 : 0;
   },
 };
@@ -72,7 +74,7 @@ export function prAgent(name: string): Preset {
     { schema: replySchema(), format: 'yaml', path: '/review/key_issues_to_review/*/relevant_file' },
     name,
     // The bot's prompt ends by opening a fence, which many models only close.
-    { revision: 1, scale: SCALE, promptOpensFence: true },
+    { revision: 2, scale: SCALE, promptOpensFence: true },
   );
   return {
     contract,

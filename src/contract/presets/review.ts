@@ -1,6 +1,8 @@
 import { Type } from '@sinclair/typebox';
 import { compileContract } from '../compile.ts';
+import type { Rule } from '../judge.ts';
 import type { Preset } from '../types.ts';
+import { violation } from '../violations.ts';
 import { pathRule } from './review-path.ts';
 import { CLOSED, NO_FILE, notReviewed, RUBRIC, TASK, USER_TEMPLATE } from './rubric.ts';
 
@@ -18,6 +20,14 @@ The severity is that of the worst problem that the change brings in:
 - medium: ${RUBRIC.medium}
 - low: ${RUBRIC.low}`;
 
+/** Spaces, dots or invisible characters can make up the length of a reason, and say nothing. */
+const reasonRule: Rule = (values, _context, violations) => {
+  for (const { reason } of values as { reason: string }[]) {
+    if (!/[\p{L}\p{N}]/u.test(reason))
+      violations.push(violation('pattern', '/reason', 'The reason has no word in it.'));
+  }
+};
+
 export function review(name: string): Preset {
   const schema = Type.Object(
     {
@@ -28,8 +38,8 @@ export function review(name: string): Preset {
     CLOSED,
   );
   const contract = compileContract({ schema, severity: { at: '/severity', levels: LEVELS }, path: '/path' }, name, {
-    revision: 1,
-    rules: [pathRule],
+    revision: 2,
+    rules: [pathRule, reasonRule],
   });
   return {
     contract,

@@ -21,7 +21,9 @@ export const RUBRIC = {
 };
 
 export const notReviewed = ({ queueId, cause }: { queueId: string; cause: string }): string =>
-  `NOT REVIEWED: canarygate is holding this request for a person, as queue item ${queueId}. Cause: ${cause}`;
+  queueId === 'none'
+    ? `NOT REVIEWED: ${cause}.`
+    : `NOT REVIEWED: canarygate is holding this request for a person, as queue item ${queueId}. Cause: ${cause}`;
 
 /** Puts a shipped fixture's floor on another scale. Only the ceiling `low` has a counterpart on every scale. */
 export function rescale(

@@ -2,10 +2,11 @@ import type { Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import { Deadline } from './deadline.ts';
-import { broken, type Ending, networkFault } from './faults.ts';
+import { broken, type Ending, fault, networkFault } from './faults.ts';
 import { Relay } from './relay.ts';
 import { ResponseReader } from './response.ts';
 import { type Headers, header } from './retry-after.ts';
+import type { Room } from './room.ts';
 import type { Call, CallSettings, Outcome } from './types.ts';
 
 type Controller = Dispatcher.DispatchController;
@@ -28,6 +29,8 @@ export class Attempt implements Dispatcher.DispatchHandler {
   private linger: NodeJS.Timeout | undefined = undefined;
   private connected = true;
   private ending: Ending | undefined = undefined;
+  private held = 0;
+  private readonly room: Room;
   private readonly relay: Relay | undefined;
   private readonly deadline: Deadline;
   private readonly call: Call;
@@ -39,9 +42,10 @@ export class Attempt implements Dispatcher.DispatchHandler {
     this.settle({ kind: 'cancelled' });
   };
 
-  constructor(call: Call, settings: CallSettings, resolve: (outcome: Outcome) => void) {
+  constructor(call: Call, settings: CallSettings, room: Room, resolve: (outcome: Outcome) => void) {
     this.call = call;
     this.settings = settings;
+    this.room = room;
     this.resolve = resolve;
     this.deadline = new Deadline(call, settings.timeouts, (ending) => this.fail(ending));
     this.relay = call.relay && this.relayTo(call.relay);
@@ -96,7 +100,7 @@ export class Attempt implements Dispatcher.DispatchHandler {
     const { reader } = this;
     if (!reader || this.ending) return;
     const before = reader.output;
-    const ending = reader.feed(chunk);
+    const ending = reader.feed(chunk) ?? this.hold(reader.held);
     if (ending) {
       this.end(ending);
       return;
@@ -104,6 +108,12 @@ export class Attempt implements Dispatcher.DispatchHandler {
     if (reader.whole) this.deadline.relax();
     else if (reader.output > before) this.deadline.progress();
     this.relay?.flush();
+  }
+
+  private hold(bytes: number): Ending | undefined {
+    const fits = this.room.resize(this.held, bytes);
+    this.held = bytes;
+    return fits ? undefined : fault('reply_too_large', 'the large replies under way have filled limits.bytesInFlight');
   }
 
   private readEnd(): void {
@@ -130,6 +140,7 @@ export class Attempt implements Dispatcher.DispatchHandler {
   private end(ending: Ending): void {
     if (this.ending) return;
     this.ending = ending;
+    this.hold(0);
     this.deadline.clear();
     this.decompressor?.destroy();
     if (this.connected && this.reader?.done) {

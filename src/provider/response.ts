@@ -33,6 +33,11 @@ export class ResponseReader {
     return this.gatherer.size;
   }
 
+  /** About how many bytes of the reply are in memory. */
+  get held(): number {
+    return this.stream?.held ?? this.bytes;
+  }
+
   /** Whether the body has begun, and is no stream. */
   get whole(): boolean {
     return this.text !== '';

@@ -42,6 +42,10 @@ export class StreamReader {
     });
   }
 
+  get held(): number {
+    return this.gatherer.size + this.gatherer.kept + this.sinceToken;
+  }
+
   /** Gives an ending once there is one. `bytes` is the size of the text as it came. */
   feed(text: string, bytes: number): Ending | undefined {
     const { gatherer, limit } = this;

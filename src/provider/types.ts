@@ -119,5 +119,5 @@ export type CallModel = (call: Call) => Promise<Outcome>;
 
 export interface CallSettings {
   timeouts: Pick<Timeouts, 'attempt' | 'firstToken' | 'stall'>;
-  limits: Pick<Limits, 'replyBytes'>;
+  limits: Pick<Limits, 'replyBytes' | 'bytesInFlight'>;
 }

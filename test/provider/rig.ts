@@ -11,7 +11,7 @@ export const KEY = 'sk-test-0123456789';
 export const DONE = 'data: [DONE]\n\n';
 export const SETTINGS: CallSettings = {
   timeouts: { attempt: 60_000, firstToken: 60_000, stall: 60_000 },
-  limits: { replyBytes: 1 << 20 },
+  limits: { replyBytes: 1 << 20, bytesInFlight: 1 << 28 },
 };
 
 export const frame = (data: unknown) => `data: ${JSON.stringify(data)}\n\n`;
@@ -80,7 +80,7 @@ export function useProvider() {
     ask(script: Script, { timeouts, replyBytes = SETTINGS.limits.replyBytes, provider, params, ...call }: Asking = {}) {
       const model = modelAt(upstream.baseUrl, `model-${models++}`, provider, params);
       upstream.answer(model.id, script);
-      const settings = { timeouts: { ...SETTINGS.timeouts, ...timeouts }, limits: { replyBytes } };
+      const settings = { timeouts: { ...SETTINGS.timeouts, ...timeouts }, limits: { ...SETTINGS.limits, replyBytes } };
       return createCaller(dispatcher, settings)({ model, request: chat(), ...call });
     },
   };

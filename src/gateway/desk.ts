@@ -89,14 +89,14 @@ export async function resolve(
     const added = act.fixture ? await fixtureFrom(tx, held, verdict, act.by, gateway.now()) : undefined;
     if (act.fixture && !added) return { kind: 'fixtures_full' };
     const resolution = { answer: verdict.answers[0]?.value, choices: verdict.choices };
-    closeItem(tx, item, { action: 'resolve', by: act.by, resolution, fixture: added?.id }, gateway.now());
+    await closeItem(tx, item, { action: 'resolve', by: act.by, resolution, fixture: added?.id }, gateway.now());
     return { kind: 'done' };
   });
 }
 
 export function dismiss(gateway: Gateway, id: string, by: string, note: string | undefined): Promise<Ruling> {
-  return withItem(gateway, id, 'open', (tx, item) => {
-    closeItem(tx, item, { action: 'dismiss', by, note }, gateway.now());
+  return withItem(gateway, id, 'open', async (tx, item) => {
+    await closeItem(tx, item, { action: 'dismiss', by, note }, gateway.now());
     return { kind: 'done' };
   });
 }
@@ -115,7 +115,7 @@ export async function retry(gateway: Gateway, id: string, by: string): Promise<R
   const result = await review(gateway, live, contract, new Failover(gateway, live, await gateway.registry.current()));
   return withItem(gateway, id, 'open', async (tx, item) => {
     if (result.kind === 'released') {
-      closeItem(tx, item, { action: 'retry', by, resolution: resolutionOf(result) }, gateway.now());
+      await closeItem(tx, item, { action: 'retry', by, resolution: resolutionOf(result) }, gateway.now());
       return { kind: 'done' };
     }
     await addFailure(tx, item, result);

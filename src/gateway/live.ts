@@ -1,7 +1,8 @@
 import type { Contract } from '../contract/types.ts';
 import { closeItem } from '../queue/closing.ts';
-import { type Failure, sameKeyOf } from '../queue/holds.ts';
+import type { Failure } from '../queue/holds.ts';
 import { isFinal, type StoredItem } from '../queue/item.ts';
+import { RequestKey } from '../queue/same.ts';
 import { items } from '../queue/tables.ts';
 import { newId } from '../store/id.ts';
 import { rideOut } from '../store/ride-out.ts';
@@ -15,14 +16,14 @@ import type { Gateway, Held, Live, Refused, Reply } from './types.ts';
 /** The life of a request on a route with a contract. It rejects with `StoreUnavailable` when nothing can be confirmed. */
 export async function handle(gateway: Gateway, live: Live, contract: Contract): Promise<Reply | Held | Refused> {
   const { config, registry, holds, observer } = gateway;
-  const sameKey = sameKeyOf(live.route.name, live.client, live.request.bytes);
+  const key = new RequestKey(live.route.name, live.client, live.request.bytes);
   const [view, earlier] = await rideOut(config.timeouts.store, () =>
-    Promise.all([registry.current(), holds.find(sameKey)]),
+    Promise.all([registry.current(), holds.find(key)]),
   );
   observer.arrived(live);
 
   if (earlier?.status === 'open' && isFinal(earlier.reason)) {
-    return hold(gateway, live, sameKey, { reason: earlier.reason, message: earlier.message, attempts: [] });
+    return hold(gateway, live, key, { reason: earlier.reason, message: earlier.message, attempts: [] });
   }
   if (earlier?.status === 'resolved') {
     const answer = await rideOut(config.timeouts.store, () => storedReply(gateway, live, contract, earlier));
@@ -30,7 +31,7 @@ export async function handle(gateway: Gateway, live: Live, contract: Contract): 
   }
 
   const result = await review(gateway, live, contract, new Failover(gateway, live, view));
-  if (result.kind === 'failed') return hold(gateway, live, sameKey, result);
+  if (result.kind === 'failed') return hold(gateway, live, key, result);
   if (earlier?.status === 'open') await closeAfterOutage(gateway, earlier, result);
   return { kind: 'reply', model: result.member.model.name, completion: result.completion };
 }
@@ -39,13 +40,13 @@ export async function handle(gateway: Gateway, live: Live, contract: Contract): 
 async function hold(
   gateway: Gateway,
   live: Live,
-  sameKey: string,
+  key: RequestKey,
   { reason, message, attempts }: Failure,
 ): Promise<Held | Refused> {
   const { route, client, request } = live;
   const entry = {
     id: newId(gateway.now()),
-    sameKey,
+    key,
     route: route.name,
     client,
     requestId: live.id,
@@ -82,7 +83,7 @@ async function closeAfterOutage({ store, now }: Gateway, { id }: StoredItem, rel
   await transact(store, async (tx) => {
     const item = await tx.get(items, id);
     if (item?.status !== 'open' || isFinal(item.reason)) return;
-    closeItem(tx, item, { action: 'went_through', resolution: resolutionOf(released) }, now());
+    await closeItem(tx, item, { action: 'went_through', resolution: resolutionOf(released) }, now());
   }).catch((error: unknown) => {
     // The reply is good and confirmed. An item left open only gets a second look.
     if (!(error instanceof StoreUnavailable)) throw error;

@@ -1,3 +1,5 @@
+import { skipPlainRun } from './plain-run.ts';
+
 /** Where a value lies in the bytes; `end` is exclusive. */
 export interface Span {
   start: number;
@@ -31,12 +33,18 @@ const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 const OPEN_ARRAY = 0x5b;
 const CLOSE_ARRAY = 0x5d;
+const LETTER_U = 0x75;
 
-// These run over the bytes read as latin1, where each byte is one character and no multi-byte sequence looks like syntax.
-// The bound on escapes keeps the engine's backtracking stack small; a longer string takes several matches.
-// biome-ignore lint/suspicious/noControlCharactersInRegex: JSON forbids them in a string.
-const STRING_RUN = /[^"\\\x00-\x1f]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[^"\\\x00-\x1f]*){0,512}/y;
-const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
+function byteSet(characters: string): Uint8Array {
+  const set = new Uint8Array(256);
+  for (const byte of Buffer.from(characters)) set[byte] = 1;
+  return set;
+}
+
+const SHORT_ESCAPES = byteSet('"\\/bfnrt');
+const HEX_DIGITS = byteSet('0123456789abcdefABCDEF');
+const SCALAR_BYTES = byteSet('0123456789+-.eEtrufalsn');
+const SCALAR = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)/;
 
 class Stop {
   readonly scan: Scan;
@@ -51,13 +59,13 @@ class Scanner {
   readonly members: Member[] = [];
   duplicate: string | undefined = undefined;
   private first: Span | undefined = undefined;
-  private readonly text: string;
+  private readonly view: DataView;
   private readonly bytes: Buffer;
   private readonly options: ScanOptions;
 
   constructor(bytes: Buffer, options: ScanOptions) {
     this.bytes = bytes;
-    this.text = bytes.toString('latin1');
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.options = options;
   }
 
@@ -71,7 +79,7 @@ class Scanner {
   value(depth: number): void {
     const byte = this.peek();
     if (byte === QUOTE) this.string();
-    else if (byte !== OPEN_OBJECT && byte !== OPEN_ARRAY) this.match(SCALAR);
+    else if (byte !== OPEN_OBJECT && byte !== OPEN_ARRAY) this.scalar();
     else if (depth >= this.options.maxDepth) throw new Stop({ kind: 'too_deep' });
     else if (byte === OPEN_OBJECT) this.object(depth + 1);
     else this.array(depth + 1);
@@ -114,24 +122,41 @@ class Scanner {
   }
 
   private string(): void {
-    this.at++;
-    while (this.bytes[this.at] !== QUOTE) this.match(STRING_RUN);
-    this.at++;
+    const { bytes, view } = this;
+    const { length } = bytes;
+    let at = this.at + 1;
+    for (;;) {
+      at = skipPlainRun(view, at, length);
+      const byte = bytes[at] ?? 0;
+      if (byte === QUOTE) break;
+      const width = byte === BACKSLASH ? this.escapeWidth(at) : Number(byte >= 0x20);
+      if (width === 0) this.fail(at);
+      at += width;
+    }
+    this.at = at + 1;
+  }
+
+  /** 0 for an escape that JSON does not have. */
+  private escapeWidth(at: number): number {
+    const { bytes } = this;
+    const letter = bytes[at + 1] ?? 0;
+    if (SHORT_ESCAPES[letter]) return 2;
+    if (letter !== LETTER_U) return 0;
+    for (let digit = at + 2; digit < at + 6; digit++) if (!HEX_DIGITS[bytes[digit] ?? 0]) return 0;
+    return 6;
   }
 
   private key(from: number): string {
-    for (let at = from; at < this.at; at++) {
-      const byte = this.bytes[at] as number;
-      if (byte === BACKSLASH || byte > 0x7f) return parseSpan(this.bytes, { start: from, end: this.at }) as string;
-    }
-    return this.text.slice(from + 1, this.at - 1);
+    const written = this.bytes.toString('utf8', from + 1, this.at - 1);
+    return written.includes('\\') ? (JSON.parse(`"${written}"`) as string) : written;
   }
 
-  /** Moves past a match of one character or more. */
-  private match(pattern: RegExp): void {
-    pattern.lastIndex = this.at;
-    if (!pattern.test(this.text) || pattern.lastIndex === this.at) this.fail();
-    this.at = pattern.lastIndex;
+  private scalar(): void {
+    let end = this.at;
+    while (SCALAR_BYTES[this.bytes[end] ?? 0]) end++;
+    const match = SCALAR.exec(this.bytes.toString('latin1', this.at, end));
+    if (!match) this.fail();
+    this.at += match[0].length;
   }
 
   private take(byte: number): boolean {
@@ -140,8 +165,8 @@ class Scanner {
     return true;
   }
 
-  private fail(): never {
-    throw new Stop({ kind: 'invalid', at: this.at });
+  private fail(at = this.at): never {
+    throw new Stop({ kind: 'invalid', at });
   }
 }
 

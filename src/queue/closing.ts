@@ -5,7 +5,8 @@ import { idPrefix } from '../store/id.ts';
 import type { Store } from '../store/store.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import type { Resolution, StoredItem } from './item.ts';
-import { attemptLists, closings, items, repeats, requests, resolutions, sameRequests, writeItem } from './tables.ts';
+import { stopSpeaking } from './same.ts';
+import { attemptLists, closings, items, repeats, requests, resolutions, writeItem } from './tables.ts';
 
 export type Closure =
   | { action: 'resolve' | 'retry'; by: string; resolution: Resolution; fixture?: string | undefined }
@@ -17,7 +18,7 @@ const KEPT_MS = 30 * 86_400_000;
 const EXPIRY_BATCH = 200;
 
 /** Closes an item that this transaction has read as open, so of two who close it only the first commits. */
-export function closeItem(tx: Transaction, item: StoredItem, closure: Closure, now: number): StoredItem {
+export async function closeItem(tx: Transaction, item: StoredItem, closure: Closure, now: number): Promise<void> {
   const { id, route } = item;
   const by = closure.action === 'went_through' ? 'gateway' : closure.by;
   const closed: StoredItem = { ...item, status: 'resolved', closedAt: timeOf(now), closedBy: by };
@@ -29,13 +30,12 @@ export function closeItem(tx: Transaction, item: StoredItem, closure: Closure, n
     raise(tx, { type: 'resolved', id, route, by }, now);
   } else {
     // Nobody is waiting for an answer from this item, so the next such request is a new one.
-    tx.delete(sameRequests, item.sameKey);
+    await stopSpeaking(tx, item);
   }
   if (closure.action !== 'went_through')
     audit(tx, now, { by, action: closure.action, subject: id, reason: closed.note });
   writeItem(tx, item, closed);
   tx.put(closings, idPrefix(now) + id, id);
-  return closed;
 }
 
 /** Deletes items that were closed more than 30 days ago. Open ones never expire. */
@@ -51,15 +51,11 @@ export async function expireClosed(store: Store, now: number): Promise<void> {
           due.map(({ value }) => value),
         )
       ).filter((item) => item !== undefined);
-      const speakers = await tx.getMany(
-        sameRequests,
-        expired.map(({ sameKey }) => sameKey),
-      );
-      expired.forEach((item, index) => {
+      for (const item of expired) {
         writeItem(tx, item, undefined);
         for (const table of [requests, attemptLists, resolutions, repeats]) tx.delete<unknown>(table, item.id);
-        if (speakers[index] === item.id) tx.delete(sameRequests, item.sameKey);
-      });
+      }
+      await Promise.all(expired.map((item) => stopSpeaking(tx, item)));
     });
   }
 }

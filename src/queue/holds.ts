@@ -1,4 +1,4 @@
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { raise } from '../alerts/events.ts';
 import type { Limits } from '../config/types.ts';
 import { timeOf } from '../json/shapes.ts';
@@ -7,7 +7,8 @@ import type { SharedReads } from '../store/shared-reads.ts';
 import type { Store } from '../store/store.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import { type Attempt, type HoldReason, isFinal, type StoredItem } from './item.ts';
-import { attemptLists, items, repeats, requests, sameRequests, usage, witnesses, writeItem } from './tables.ts';
+import { type RequestKey, roughKeys, speakers, speakFor } from './same.ts';
+import { attemptLists, items, repeats, requests, usage, witnesses, writeItem } from './tables.ts';
 
 export interface Failure {
   reason: HoldReason;
@@ -18,7 +19,7 @@ export interface Failure {
 export interface Hold extends Failure {
   /** The id that a new item gets. Holding twice under one id holds once. */
   id: string;
-  sameKey: string;
+  key: RequestKey;
   route: string;
   client: string;
   requestId: string;
@@ -27,10 +28,6 @@ export interface Hold extends Failure {
 
 const SUBJECT_CHARS = 160;
 const NAMED_FILE = /^(?:file: |\+\+\+ b\/|#+ File: '?)([^\n']+)/im;
-
-export function sameKeyOf(route: string, client: string, bytes: Buffer): string {
-  return `${route} ${client} ${hash('sha256', bytes, 'base64url')}`;
-}
 
 function subjectOf(request: ChatRequest): string {
   const text = request.text();
@@ -57,6 +54,8 @@ export async function addFailure(
 export class Holds {
   private readonly witness = randomUUID();
   private acknowledged = 0;
+  private underWay = 0;
+  private hasHeld = false;
   private readonly deps: { store: Store; reads: SharedReads; now(): number; limits(): Limits };
 
   constructor(deps: Holds['deps']) {
@@ -64,28 +63,31 @@ export class Holds {
   }
 
   /** For a request that was never held, this costs one more key in a read that is made anyway. */
-  find(sameKey: string): Promise<StoredItem | undefined> {
+  async find(key: RequestKey): Promise<StoredItem | undefined> {
     const { reads } = this.deps;
-    return reads.read(sameRequests.row(sameKey)).then((text) => {
-      const id = sameRequests.decode(text);
-      return id === undefined ? undefined : reads.read(items.row(id)).then((item) => items.decode(item));
-    });
+    if ((await reads.read(roughKeys.row(key.rough))) === undefined) return undefined;
+    const id = speakers.decode(await reads.read(speakers.row(key.exact)));
+    return id === undefined ? undefined : items.decode(await reads.read(items.row(id)));
   }
 
   /** The item, once it is stored; or undefined when the queue is full. */
   async hold(hold: Hold): Promise<StoredItem | undefined> {
+    this.hasHeld = true;
+    this.underWay++;
+    let created = false;
     const item = await transact(this.deps.store, async (tx) => {
-      const id = await tx.get(sameRequests, hold.sameKey);
+      const id = await tx.get(speakers, hold.key.exact);
       const earlier = id === undefined ? undefined : await tx.get(items, id);
+      created = earlier?.id !== hold.id && earlier?.status !== 'open';
       if (earlier?.id === hold.id) return earlier;
-      if (earlier?.status !== 'open') return this.create(tx, hold);
+      if (earlier?.status !== 'open') return this.create(tx, hold, id);
       tx.add(repeats, earlier.id, 1);
       const isNews = hold.attempts.some(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
       return isNews || (!isFinal(earlier.reason) && earlier.reason !== hold.reason)
         ? addFailure(tx, earlier, hold)
         : earlier;
-    });
-    if (item?.id === hold.id) this.acknowledged++;
+    }).finally(() => this.underWay--);
+    if (item && created) this.acknowledged++;
     return item;
   }
 
@@ -93,21 +95,25 @@ export class Holds {
   async checkForLoss(): Promise<number> {
     const { store, now } = this.deps;
     const expected = this.acknowledged;
-    if (expected === 0) return 0;
-    const lostHolds = expected - ((await witnesses.get(store, this.witness)) ?? 0);
+    if (!this.hasHeld) return 0;
+    const stored = (await witnesses.get(store, this.witness)) ?? 0;
+    const lostHolds = expected - stored;
     if (lostHolds > 0) {
       await transact(store, (tx) => raise(tx, { type: 'store_data_lost', restoredHalts: [], lostHolds }, now()));
       this.acknowledged -= lostHolds;
+    } else if (this.underWay === 0) {
+      // A hold that was stored but never acknowledged counts from now on, or it would hide the loss of another.
+      this.acknowledged = Math.max(this.acknowledged, stored);
     }
     return Math.max(lostHolds, 0);
   }
 
   async close(): Promise<void> {
-    if (this.acknowledged > 0) await transact(this.deps.store, (tx) => tx.delete(witnesses, this.witness));
+    if (this.hasHeld) await transact(this.deps.store, (tx) => tx.delete(witnesses, this.witness));
   }
 
-  private async create(tx: Transaction, hold: Hold): Promise<StoredItem | undefined> {
-    const { id, sameKey, route, client, requestId, request, reason, message, attempts } = hold;
+  private async create(tx: Transaction, hold: Hold, replaces: string | undefined): Promise<StoredItem | undefined> {
+    const { id, key, route, client, requestId, request, reason, message, attempts } = hold;
     const { queueItems, queueBytes } = this.deps.limits();
     const bytes = request.bytes.length + sizeOf(attempts);
     const room = await Promise.all([
@@ -125,11 +131,11 @@ export class Holds {
       message,
       model: attempts.at(-1)?.model,
     };
-    const item: StoredItem = { id, status: 'open', ...about, createdAt: timeOf(now), sameKey, bytes };
+    const item: StoredItem = { id, status: 'open', ...about, createdAt: timeOf(now), sameKey: key.exact, bytes };
     writeItem(tx, undefined, item);
     tx.put(requests, id, request.bytes.toString());
     tx.put(attemptLists, id, attempts);
-    tx.put(sameRequests, sameKey, id);
+    await speakFor(tx, key.exact, id, replaces);
     tx.add(witnesses, this.witness, 1);
     raise(tx, { type: 'hold', id, route, reason }, now);
     return item;

@@ -7,8 +7,6 @@ export const requests = new Table<string>('queue-requests');
 export const attemptLists = new Table<Attempt[]>('queue-attempts');
 export const resolutions = new Table<Resolution>('queue-resolutions');
 export const repeats = new Table<number>('queue-repeats');
-/** From a hash of route, client and bytes to the item that speaks for that request. */
-export const sameRequests = new Table<string>('queue-same');
 /** From the time of closing to the item, for expiry. */
 export const closings = new Table<string>('queue-closings');
 /** The `items` and `bytes` that are open. */

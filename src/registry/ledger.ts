@@ -84,24 +84,17 @@ export class Ledger {
     const { store } = this.deps;
     const from = since ? Date.parse(since) : 0;
     await this.flush();
-    const found: Delivery[] = [];
+    const items: Recall['items'] = [];
     for (const endpoint of endpoints) {
-      for await (const { value } of batchesOf(endpoint).walk(store, { after: idPrefix(from), limit: 100 })) {
-        found.push(...value.filter(([at]) => at >= from && at <= until));
+      for await (const { value } of batchesOf(endpoint).walk(store, { after: idPrefix(from), limit: 20 })) {
+        for (const [at, requestId, client, route, model, severity, path] of value) {
+          if (at >= from && at <= until)
+            items.push({ at: timeOf(at), requestId, client, route, model, severity, path });
+        }
       }
     }
     const truncated = (await cuts.getMany(store, endpoints)).some((cut) => cut !== undefined && cut >= from);
-    const items = found
-      .sort(([a], [b]) => a - b)
-      .map(([at, requestId, client, route, model, severity, path]) => ({
-        at: timeOf(at),
-        requestId,
-        client,
-        route,
-        model,
-        severity,
-        path,
-      }));
+    items.sort((a, b) => (a.at < b.at ? -1 : Number(a.at > b.at)));
     return { since: since ?? null, truncated, items };
   }
 

@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { competent, failing, offContract, reviewing, slow } from '../../src/demo/behaviours.ts';
 import { expireClosed } from '../../src/queue/closing.ts';
@@ -279,4 +280,19 @@ describe('added fixtures', () => {
     await gateway.post(`/queue/${id}/fixture`);
     expect((await gateway.get('/fixtures')).body.items[0].expect).toEqual({ '/label': 'bug' });
   });
+});
+
+test('two requests of one length and checksum keep their own items', async () => {
+  // "plumless" and "buckeroo" have the same CRC-32, and so does any text in which one stands for the other.
+  const [first, second] = ['plumless', 'buckeroo'].map((content) =>
+    JSON.stringify({ messages: [{ role: 'user', content }] }),
+  );
+  expect(crc32(first!)).toBe(crc32(second!));
+  const gateway = await startGateway({ a: competent });
+  gateway.provider.set('a', offContract);
+  const ids = [idOf(await gateway.chat(first)), idOf(await gateway.chat(second))];
+  expect(ids[0]).not.toBe(ids[1]);
+  gateway.provider.set('a', competent);
+  await gateway.post(`/queue/${ids[0]}/dismiss`);
+  expect([(await gateway.chat(first)).status, idOf(await gateway.chat(second))]).toEqual([200, ids[1]]);
 });

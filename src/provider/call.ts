@@ -6,7 +6,8 @@ import type { CallModel, CallSettings } from './types.ts';
 
 /** Live traffic and the canary call models through this alone, so they cannot disagree about a reply. */
 export function createCaller(dispatcher: Dispatcher, settings: CallSettings): CallModel {
-  const room = new Room(Math.max(settings.limits.bytesInFlight, settings.limits.replyBytes));
+  // A quarter, since a reply that is being read leaves about three times its size in garbage.
+  const room = new Room(Math.max(settings.limits.bytesInFlight / 4, settings.limits.replyBytes));
   return (call) =>
     new Promise((resolve) => {
       if (call.cancellation?.cancelled) return resolve({ kind: 'cancelled', latencyMs: 0 });

@@ -48,7 +48,7 @@ export function chatGptCodeReview(name: string): Preset {
       severity: { at: '/reviews/*/lgtm', levels: { lgtm: [true], concern: [false] } },
     },
     name,
-    { revision: 2 },
+    { revision: 1 },
   );
   return {
     contract,

@@ -74,7 +74,7 @@ export function prAgent(name: string): Preset {
     { schema: replySchema(), format: 'yaml', path: '/review/key_issues_to_review/*/relevant_file' },
     name,
     // The bot's prompt ends by opening a fence, which many models only close.
-    { revision: 2, scale: SCALE, promptOpensFence: true },
+    { revision: 1, scale: SCALE, promptOpensFence: true },
   );
   return {
     contract,

@@ -38,7 +38,7 @@ export function review(name: string): Preset {
     CLOSED,
   );
   const contract = compileContract({ schema, severity: { at: '/severity', levels: LEVELS }, path: '/path' }, name, {
-    revision: 2,
+    revision: 1,
     rules: [pathRule, reasonRule],
   });
   return {

@@ -1,6 +1,6 @@
 const whole = new Intl.NumberFormat('en');
 const share = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
-const amount = new Intl.NumberFormat('en', { minimumFractionDigits: 2, maximumFractionDigits: 4 });
+const amount = new Intl.NumberFormat('en', { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const relative = new Intl.RelativeTimeFormat('en', { style: 'short' });
 
 export const NONE = '–';
@@ -14,7 +14,8 @@ export const duration = (ms: number): string => (ms < 1000 ? `${Math.round(ms)} 
 /** With no sign, since a model's `price` names no currency. */
 export function cost(value: number): string {
   if (value === 0) return NONE;
-  return value < 0.0001 ? '<0.0001' : amount.format(value);
+  if (value >= 1) return amount.format(value);
+  return value < 0.0001 ? '<0.0001' : value.toFixed(4);
 }
 
 const dayFormat = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });

@@ -54,11 +54,7 @@ export function AnswerForm({ item, contract, busy, onResolve, children }: Answer
     </Button>
   );
   return (
-    <Card
-      title="Your answer"
-      about="The client gets it when it sends the same request again."
-      tools={shape.kind !== 'json' && toggle}
-    >
+    <Card title="Your answer" tools={shape.kind !== 'json' && toggle}>
       <Form
         id={ANSWER_FORM}
         class="stack"
@@ -88,6 +84,7 @@ export function AnswerForm({ item, contract, busy, onResolve, children }: Answer
             Resolve and make a fixture
           </button>
         </div>
+        <p class="note">The client gets this answer when it sends the same request again.</p>
       </Form>
     </Card>
   );

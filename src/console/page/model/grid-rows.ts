@@ -7,7 +7,7 @@ type Mark = FixtureResult['verdict'] | 'above_ceiling';
 export const MARKS: Record<Mark, { sign: string; words: string; tone: Tone }> = {
   pass: { sign: '✓', words: 'passed', tone: 'good' },
   below_floor: { sign: '▼', words: 'below its floor', tone: 'bad' },
-  contract_failure: { sign: '✕', words: 'broke contract', tone: 'warn' },
+  contract_failure: { sign: '✕', words: 'violation', tone: 'warn' },
   above_ceiling: { sign: '▲', words: 'above its ceiling', tone: 'plain' },
   unanswered: { sign: '?', words: 'no answer', tone: 'plain' },
 };

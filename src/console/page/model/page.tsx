@@ -35,7 +35,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
             {model} <Badge label={STANDINGS[status]} />
           </>
         }
-        about={`${id} at ${provider}. Routes: ${Object.keys(own.routes).join(', ') || 'none'}.`}
+        about={`${id === model ? 'At' : `${id} at`} ${provider}. Routes: ${Object.keys(own.routes).join(', ') || 'none'}.`}
       >
         {own.running && <RunProgress running={own.running} />}
         <RunNow model={model}>Run now</RunNow>
@@ -45,7 +45,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           </Button>
         )}
         {status !== 'active' && (
-          <Button look="primary" onClick={() => setDeciding('promote')}>
+          <Button look={evidence.objection ? undefined : 'primary'} onClick={() => setDeciding('promote')}>
             Promote…
           </Button>
         )}
@@ -54,7 +54,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
       {!halt &&
         bars.map(([route, { ineligible }]) => (
           <Callout key={route} tone="warn">
-            Not eligible on {route}: {ineligible[model]}.{' '}
+            Not eligible on {route} ({ineligible[model]}).{' '}
             {own.lastResult?.fault && `Last fault: ${own.lastResult.fault}`}
           </Callout>
         ))}
@@ -70,11 +70,13 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           'Next run': own.overdue ? 'Overdue' : own.nextRun ? <When at={own.nextRun} /> : NONE,
         }}
       />
-      <RunGrid evidence={evidence} routes={state.routes} path={path} />
-      {Object.keys(own.routes).map((route) => {
-        const levels = state.routes[route]?.levels ?? [];
-        return levels.length > 0 && <SeverityMix key={route} route={route} levels={levels} hours={evidence.hours} />;
-      })}
+      <div class="history">
+        <RunGrid evidence={evidence} routes={state.routes} path={path} />
+        {Object.keys(own.routes).map((route) => {
+          const levels = state.routes[route]?.levels ?? [];
+          return levels.length > 0 && <SeverityMix key={route} route={route} levels={levels} hours={evidence.hours} />;
+        })}
+      </div>
       <RecallCard model={model} path={`${path}/recall`} haltId={halt?.id} />
       <ProbeMatrix models={[[model, own]]} />
       {deciding === 'promote' && <PromoteDialog evidence={evidence} onClose={close} />}

@@ -85,22 +85,22 @@ function Deliveries({ model, recall: { items, since, truncated } }: { model: str
   );
 }
 
-function RecallList({ model, path, haltId }: RecallProps): JSX.Element {
-  const load = useLoad<Recall>(path, { version: haltId ?? '' });
+function RecallList({ model, path, haltId, asked }: RecallProps & { asked: number }): JSX.Element {
+  const load = useLoad<Recall>(path, { version: `${haltId} ${asked}` });
   return <Loaded load={load}>{(recall) => <Deliveries model={model} recall={recall} />}</Loaded>;
 }
 
-/** The list can run to megabytes, so it is read once, and unasked only for a halted model. */
+/** The list can run to megabytes, so it is never polled, and is read unasked only for a halted model. */
 export function RecallCard(props: RecallProps): JSX.Element {
-  const [asked, setAsked] = useState(false);
-  const shown = asked || props.haltId !== undefined;
+  const [asked, setAsked] = useState(0);
+  const shown = asked > 0 || props.haltId !== undefined;
   return (
     <Card
       title="Recall list"
       about="What it delivered after its last clean run and before its latest halt, if any. Someone should review these again."
-      tools={!shown && <Button onClick={() => setAsked(true)}>Show the list</Button>}
+      tools={<Button onClick={() => setAsked(asked + 1)}>{shown ? 'Refresh' : 'Show the list'}</Button>}
     >
-      {shown && <RecallList {...props} />}
+      {shown && <RecallList {...props} asked={asked} />}
     </Card>
   );
 }

@@ -51,7 +51,7 @@ export function RouteCard(props: { name: string; route: RouteState; models: Stat
                 {model}
               </a>
               {route.fallback.includes(model) && <span class="muted small"> fallback</span>}
-              {!route.eligible.includes(model) && <span class="note">Not eligible: {route.ineligible[model]}</span>}
+              {!route.eligible.includes(model) && <span class="note">Not eligible ({route.ineligible[model]})</span>}
             </>
           ),
           Status: ({ seat }) => <Badge label={STANDINGS[seat.status]} />,

@@ -50,7 +50,12 @@ export function Confirm({ verb, danger, blocked, act, children, ...dialog }: Con
         <Refused refusal={refusal} />
         <footer class="row end">
           <Button onClick={dialog.onClose}>Cancel</Button>
-          <button type="submit" class={danger ? 'danger solid' : 'primary'} disabled={busy || blocked}>
+          <button
+            type="submit"
+            class={danger ? 'danger solid' : 'primary'}
+            disabled={busy || blocked}
+            autofocus={!danger}
+          >
             {verb}
           </button>
         </footer>

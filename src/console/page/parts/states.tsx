@@ -13,12 +13,16 @@ export function Callout(props: { tone: Tone; alert?: boolean; children: Componen
   );
 }
 
+/** A violation's message opens with a JSON pointer, which the form shows as a field's name. */
+const inWords = (message: string): string =>
+  message.replace(/^"\/([\w/-]+)"/, (_, steps: string) => `The field ${steps.replaceAll('/', ' › ')}`);
+
 export function Violations({ violations }: Pick<Refusal, 'violations'>): JSX.Element {
   return (
     <ul class="violations">
       {violations.map(({ code, message }) => (
         <li key={code}>
-          {visible(message)} <code>{code}</code>
+          {visible(inWords(message))} <code>{code}</code>
         </li>
       ))}
     </ul>

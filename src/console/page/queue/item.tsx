@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { ItemDetail } from '../../../http/admin-queue.ts';
 import { ANSWER_FORM, AnswerForm } from '../answer/form.tsx';
 import { call, refusalOf } from '../api.ts';
-import { counted, visible } from '../format.ts';
+import { count, visible } from '../format.ts';
 import { useAct, useLoad } from '../load.ts';
 import { Confirm } from '../parts/dialog.tsx';
 import { Button, ReasonField, textOf } from '../parts/form.tsx';
@@ -73,7 +73,8 @@ function Item({ item, selecting, onClosed }: ItemProps & { item: ItemDetail }): 
             {visible(item.subject)} <Badge label={open ? HOLD_REASONS[item.reason] : ITEM_STATUSES[status]} />
           </h2>
           <p class="muted small">
-            From {item.client} on {item.route}, <When at={item.createdAt} />. Held {counted(item.count, 'time')}.{' '}
+            From {item.client} on {item.route}, <When at={item.createdAt} />.{' '}
+            {item.count > 1 && `Held ${count(item.count)} times. `}
             <code>{id}</code>
           </p>
         </div>

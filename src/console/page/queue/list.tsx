@@ -17,6 +17,7 @@ export function ItemList({ items, current, selected, onToggle }: ListProps): JSX
   const list = useRef<HTMLUListElement>(null);
   useEffect(() => {
     list.current?.querySelector('[aria-current]')?.scrollIntoView({ block: 'nearest' });
+    scrollTo(0, 0);
   }, [current]);
   return (
     <ul ref={list} class="items" aria-label="Items">

@@ -50,7 +50,7 @@ export function Selection({ filter, selected, total, onSelect, onClosed }: Selec
   return (
     <>
       {any && (
-        <section class="callout plain row spread" aria-label="Selection">
+        <section class="selection row spread" aria-label="Selection">
           <div class="row">
             <strong>{count(selected.size)} selected</strong>
             {selected.size < total && (

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
+import { startRedis } from '../support/redis.ts';
 import { button, gatewayWithConsole, MODEL, shows, signIn, useBrowser } from './browser.ts';
 
 const open = useBrowser();
@@ -58,4 +59,19 @@ test("under a proxy's prefix every request stays there, and an outage loses noth
   await page.keyboard.type(' since noon');
   await page.keyboard.press('Enter');
   await shows(page.getByRole('region', { name: 'Why it was halted' }), 'Odd replies since noon');
+});
+
+test("a store's warning is shown, and with the store down a person can still sign in and see that", async () => {
+  const redis = await startRedis({ settings: { appendonly: 'no' } });
+  onTestFinished(() => redis.stop());
+  const gateway = await gatewayWithConsole({ store: { redis: redis.url } });
+  const page = await open(gateway.url);
+  await shows(page.locator('main'), (await gateway.state()).store.warnings[0]);
+
+  await redis.kill();
+  await button(page, 'Sign out').click();
+  await signIn(page);
+  await shows(page.getByRole('banner'), 'Down');
+  expect(await page.getByRole('table').count()).toBe(0);
+  await redis.restart();
 });

@@ -4,7 +4,7 @@ import type { Evidence } from '../../../app/evidence.ts';
 import type { State } from '../../../app/state-schema.ts';
 import type { FixtureResult, Run } from '../../../registry/records.ts';
 import { withQuery } from '../api.ts';
-import { dayAndClock, NONE } from '../format.ts';
+import { counted, dayAndClock, NONE } from '../format.ts';
 import { useLoad } from '../load.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Card } from '../parts/layout.tsx';
@@ -139,7 +139,7 @@ export function RunGrid({ evidence, routes, path }: GridProps & { path: string }
   return (
     <Card
       title="Fixtures by run"
-      about={`Newest run first. A cell opens its reply.${waived.length > 0 ? ` Waived: ${waived.join(', ')}.` : ''}`}
+      about={`${counted(evidence.state.runs, 'run')}, newest first. A cell opens its reply.${waived.length > 0 ? ` Waived: ${waived.join(', ')}.` : ''}`}
     >
       {cursor.at ? (
         <OlderRuns path={path} routes={routes} cursor={cursor} />

@@ -35,7 +35,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
             {model} <Badge label={STANDINGS[status]} />
           </>
         }
-        about={`${id === model ? 'At' : `${id} at`} ${provider}. Routes: ${Object.keys(own.routes).join(', ') || 'none'}.`}
+        about={`Provider: ${provider}${id === model ? '' : `, as ${id}`}. Routes: ${Object.keys(own.routes).join(', ') || 'none'}.`}
       >
         {own.running && <RunProgress running={own.running} />}
         <RunNow model={model}>Run now</RunNow>

@@ -39,7 +39,7 @@ const metFaults = ({ verdict, errors }: RunReport): boolean => verdict === 'inco
 function explain({ report, halt = '' }: Ran): void {
   const { model, halted, verdict, fault, contractFailures } = report;
   if (halted) {
-    const way = verdict === 'clean' ? 'This run was clean, so a person may promote it.' : '';
+    const way = verdict === 'clean' ? 'This run was clean, but only a promotion lifts a halt.' : '';
     aside.say(styled('red', `${model} is halted.`), ` ${[halt, way].filter(Boolean).join(' ')}`.trimEnd());
   } else if (metFaults(report)) aside.say(styled('yellow', `${model} got no verdict:`), ` ${fault}.`);
   else if (contractFailures > 0)

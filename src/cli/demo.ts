@@ -4,6 +4,7 @@ import { type Beat, giveTour, LEFT_HALTED } from '../demo/tour.ts';
 import { openStage, type Stage } from '../demo/tour-stage.ts';
 import { silentLog } from '../telemetry/log.ts';
 import { type Exit, GOOD, interruption } from './exit.ts';
+import { commandLine } from './options.ts';
 import { aside, out, styled } from './terminal.ts';
 
 const USUAL_PORT = 8080;
@@ -31,6 +32,9 @@ function invite({ url }: Stage, generated: string | undefined): void {
     out.say(`${purpose}:`);
     out.command(`curl -s ${request}`);
   }
+  out.line();
+  out.say('Or use the command line:');
+  out.command(`${generated ? `ADMIN_TOKEN=${generated} ` : ''}${commandLine({ url }, 'state', LEFT_HALTED)}`);
   out.line();
   out.line('Console:     ', styled('cyan', `${url}/console`));
   out.line('Admin token: ', generated ?? 'the value of ADMIN_TOKEN');

@@ -5,7 +5,7 @@ import { BAD_VERDICT, type Exit, GOOD } from './exit.ts';
 import { commandLine, type RemoteOptions } from './options.ts';
 import { connect, path } from './remote.ts';
 import { out, present, styled } from './terminal.ts';
-import { ago, probeSpan, runSpan, statusSpan, when } from './words.ts';
+import { ago, count, probeSpan, runSpan, statusSpan, when } from './words.ts';
 
 const RUNS_SHOWN = 8;
 /** The rest are only named, so that the way on stays on the screen. */
@@ -68,7 +68,7 @@ function showWayOn(options: RemoteOptions, { model, state, halt, objection }: Ev
 
 export function showEvidence(options: RemoteOptions, evidence: Evidence): void {
   const { model, provider, id, state, halt, runs } = evidence;
-  const standing = `, with weight ${state.weight} and ${state.strikes} of 2 strikes.`;
+  const standing = `, with weight ${state.weight} and ${count(state.strikes, 'strike')}.`;
   out.say(styled('bold', model), ` (${id} at ${provider}) is `, statusSpan(state.status), standing);
   if (state.running) out.say(`A run is under way: ${state.running.done} of ${state.running.total} answered.`);
   if (state.circuit === 'open') out.say('Its circuit is open after faults, and closes by itself.');

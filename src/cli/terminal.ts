@@ -13,6 +13,8 @@ const GAP = '  ';
 /** Wrapping costs more than linear time, and a longer text is no sentence anyway. */
 const LONGEST_WRAPPED = 2000;
 const NARROWEST = 20;
+const BAR = `${GAP}│ `;
+const STRETCH = new RegExp(`.{1,${LONGEST_WRAPPED}}`, 'gu');
 
 /** All that a command prints goes through here, and is made inert on the way. */
 export class Terminal {
@@ -51,9 +53,9 @@ export class Terminal {
   /** Someone else's text. The bar down its side keeps it from passing for ours. */
   quote(text: string): void {
     for (const line of text.trimEnd().split(/\r?\n/)) {
-      const plain = line.replaceAll('\t', '    ');
       const style = line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : undefined;
-      this.line(styled('dim', `${GAP}│ `), style ? styled(style, plain) : plain);
+      for (const piece of this.fold(inert(line.replaceAll('\t', '    '))))
+        this.line(styled('dim', BAR), style ? styled(style, piece) : piece);
     }
   }
 
@@ -99,6 +101,15 @@ export class Terminal {
 
   private write(text: string): void {
     this.stream.write(`${this.eraseStatus()}${text}\n`);
+  }
+
+  /** A quoted line in pieces that fit, since what the terminal folded by itself would have no bar. */
+  private fold(line: string): string[] {
+    if (!this.interactive) return [line];
+    const room = Math.max(this.columns - BAR.length, NARROWEST);
+    return (line.match(STRETCH) ?? ['']).flatMap((part) =>
+      wrapAnsi(part, room, { hard: true, trim: false }).split('\n'),
+    );
   }
 
   private wrap(text: string, margin: number): string {

@@ -31,10 +31,11 @@ export const probeSpan = (status: ProbeStatus): Span =>
 export function runSpan({ verdict, passed, directionFailures, contractFailures, errors, fault }: RunSummary): Span {
   if (verdict === 'clean') return styled('green', `clean, ${passed} passed`);
   const findings = [
+    passed > 0 && `${passed} passed`,
     directionFailures > 0 && `${directionFailures} below the floor`,
     contractFailures > 0 && `${contractFailures} broke the contract`,
-    errors > 0 && `${errors} unanswered${fault ? ` (${fault})` : ''}`,
+    errors > 0 && `${errors} unanswered${fault ? `: ${fault}` : ''}`,
   ].filter(Boolean);
   if (findings.length === 0) return styled('dim', 'no fixtures to ask');
-  return styled(verdict === 'inconclusive' ? 'yellow' : 'red', `${findings.join(', ')}, ${passed} passed`);
+  return styled(verdict === 'inconclusive' ? 'yellow' : 'red', findings.join(', '));
 }

@@ -12,7 +12,7 @@ import type { Exam, Progress } from './exam.ts';
 import { Examiner } from './examiner.ts';
 import { makeProbes } from './probing.ts';
 import { makeRun } from './run.ts';
-import { type Due, Schedule } from './schedule.ts';
+import { awaitsItsProbes, type Due, Schedule } from './schedule.ts';
 import { Turns } from './turns.ts';
 
 /** For a run that a person or a cron line asks for. */
@@ -78,7 +78,7 @@ export class Canary {
     const before = (await registry.current()).of(member.model).plan.last?.id;
     let theirs: string | undefined;
     const choose = (plan: Plan, now: number): Due | undefined => {
-      if (plan.last && plan.last.id !== before && !plan.current) {
+      if (plan.last && !plan.current && (plan.last.id !== before || awaitsItsProbes(plan, now))) {
         theirs = plan.last.id;
         return undefined;
       }

@@ -111,8 +111,13 @@ export class Schedule {
   }
 }
 
-function isRecent({ startedAt }: Sitting, now: number): boolean {
+function isRecent({ startedAt }: { startedAt: number }, now: number): boolean {
   return now - startedAt < RESUMABLE_MS;
+}
+
+/** The last run was applied, and then interrupted in the probes that follow it. */
+export function awaitsItsProbes({ last, probing }: Plan, now: number): boolean {
+  return probing?.tries === 0 && probing.startedAt === Date.parse(last?.finishedAt ?? '') && isRecent(probing, now);
 }
 
 function lastDay(extraRuns: Plan['extraRuns'], now: number): Plan['extraRuns'] {

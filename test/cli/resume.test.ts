@@ -122,3 +122,9 @@ test.each(STORE_KINDS)(
     expect(gateway.provider.peakConcurrency).toBe(1);
   },
 );
+
+test('a canary stopped during its probes finishes them, and its run is neither asked nor applied again', async () => {
+  const { place, calls } = await stopAfter(FIXTURES + 2, ['canary'], 'SIGINT');
+  expect(jsonLines((await runCli(['canary'], place)).stdout)).toMatchObject([{ passed: FIXTURES, weight: 2 }]);
+  expect([calls('fixture'), calls('probe')]).toEqual([0, PROBE_CALLS - 2]);
+});

@@ -23,7 +23,7 @@ export interface App extends Resources, Gateway {
 /** `onUrgent` is called when live traffic has shown something that should not wait for the next tick. */
 export function assemble(config: Config, resources: Resources, onUrgent: () => void): App {
   const { store, dispatcher, metrics, log, now } = resources;
-  const registry = new Registry(buildRoster(config, PROBE_VERSION), resources);
+  const registry = new Registry(buildRoster(config, PROBE_VERSION, resources.conduct), resources);
   const callModel = createCaller(dispatcher, config);
   const watch = new Watch({ store, registry, onUrgent });
   const onRun = ({ model: { name: model } }: Member, { results: _, ...run }: Run): void => {

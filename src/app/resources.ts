@@ -1,6 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { Config } from '../config/types.ts';
 import { Captures } from '../fixtures/captures.ts';
+import { Conduct } from '../provider/conduct.ts';
 import { createDispatcher } from '../provider/dispatcher.ts';
 import { Holds } from '../queue/holds.ts';
 import { Ledger } from '../registry/ledger.ts';
@@ -24,6 +25,7 @@ export interface Resources extends Surroundings {
   store: Store;
   reads: SharedReads;
   dispatcher: Dispatcher;
+  conduct: Conduct;
   memory: HaltMemory;
   holds: Holds;
   ledger: Ledger;
@@ -44,6 +46,7 @@ export async function openResources(config: () => Config, surroundings: Surround
     store,
     reads,
     dispatcher: createDispatcher(config().proxy),
+    conduct: new Conduct(),
     memory: new HaltMemory({ store, log, now }),
     holds: new Holds({ store, reads, now, limits: () => config().limits }),
     ledger: new Ledger({ store, now, cap: () => config().limits.ledger }),

@@ -92,6 +92,7 @@ function concernsOf(name: string, { status, halt, running, lastResult, overdue }
   if (status !== 'unproven') return concerns;
   let why = 'its first run has not begun';
   if (running) why = `its run has ${running.done} of ${running.total} fixtures answered`;
+  else if (lastResult?.directionFailures) why = 'its last run under this configuration missed a floor';
   else if (lastResult?.contractFailures)
     why = `${lastResult.contractFailures} of its replies broke the contract in its last run`;
   else if (lastResult)

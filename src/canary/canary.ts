@@ -12,7 +12,7 @@ import type { Exam, Progress } from './exam.ts';
 import { Examiner } from './examiner.ts';
 import { makeProbes } from './probing.ts';
 import { makeRun } from './run.ts';
-import { awaitsItsProbes, type Due, Schedule } from './schedule.ts';
+import { awaitsItsProbes, type Due, probesDue, Schedule } from './schedule.ts';
 import { Turns } from './turns.ts';
 
 /** For a run that a person or a cron line asks for. */
@@ -56,8 +56,7 @@ export class Canary {
     const now = this.deps.now();
     const busy = new Set(this.underWay.values());
     const due = [...view.models.values()].filter(
-      ({ member, plan }) =>
-        !busy.has(member) && (this.schedule.due(plan, now) || (plan.probing && plan.probing.dueAt <= now)),
+      ({ member, plan, probes }) => !busy.has(member) && (this.schedule.due(plan, now) || probesDue(plan, probes, now)),
     );
     const choose = (plan: Plan, at: number): Due | undefined => this.schedule.due(plan, at);
     await Promise.all(

@@ -11,6 +11,8 @@ const FAULTS_TO_STOP = 3;
 /** With the default `retryAfter`, doubled each time, this outlasts a limit that is counted by the minute. */
 const RATE_LIMIT_WAITS = 5;
 const LONGEST_WAIT_MS = 120_000;
+/** Each of these takes minutes to establish, so one is enough to stop. */
+const SLOW_TO_FIND: ReadonlySet<Fault['code']> = new Set(['rate_limited', 'timeout']);
 const HOPELESS: ReadonlySet<Fault['code']> = new Set([
   'bad_key',
   'no_credit',
@@ -22,8 +24,9 @@ const HOPELESS: ReadonlySet<Fault['code']> = new Set([
 
 /** Puts the canary's questions to one model, one at a time and politely, for the length of one run and its probes. */
 export class Examiner {
-  /** The provider has asked not to be called before this time. */
+  /** What is left unanswered is not to be asked again before this time. */
   notBefore = 0;
+  private toldToRest = false;
   private faultsInARow = 0;
   private stoppedBy: Fault | undefined;
   private takesTemperature = true;
@@ -46,9 +49,18 @@ export class Examiner {
     const heard = await this.persist(body);
     const fault = heard.kind === 'fault' && !heard.fault.requestCaused ? heard.fault : undefined;
     this.faultsInARow = fault ? this.faultsInARow + 1 : 0;
-    if (this.faultsInARow >= FAULTS_TO_STOP || fault?.code === 'rate_limited' || this.notBefore > this.deps.now())
+    if (this.faultsInARow >= FAULTS_TO_STOP || this.toldToRest || (fault && SLOW_TO_FIND.has(fault.code)))
       this.stoppedBy = fault;
+    // A silent model holds up the provider's other models, so it rests for as long as its two tries took.
+    if (fault?.code === 'timeout') this.notBefore = Math.max(this.notBefore, this.deps.now() + 2 * heard.latencyMs);
     return heard;
+  }
+
+  /** Lets one more question through after a stop, since what stopped it may have been that fixture alone. */
+  giveAnotherChance(): void {
+    if (!this.stoppedBy || this.toldToRest) return;
+    this.stoppedBy = undefined;
+    this.faultsInARow = FAULTS_TO_STOP - 1;
   }
 
   private async persist(body: Record<string, unknown>): Promise<Heard> {
@@ -61,6 +73,7 @@ export class Examiner {
       const { code, retryAfterMs = 0 } = heard.fault;
       if (retryAfterMs > LONGEST_WAIT_MS) {
         this.notBefore = now() + retryAfterMs;
+        this.toldToRest = true;
         return heard;
       }
       if (code === 'rate_limited' ? waits >= RATE_LIMIT_WAITS : retried) return heard;

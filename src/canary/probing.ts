@@ -7,7 +7,7 @@ import { bothCassettes, type Cassette, cassetteKey, eraseReel, storedCassette } 
 import type { Exam } from './exam.ts';
 import type { Heard } from './examiner.ts';
 import { drawProbe, PROBE_VERSION, type Probe } from './probes.ts';
-import { RESUMABLE_MS } from './schedule.ts';
+import { probesDue, RESUMABLE_MS } from './schedule.ts';
 
 const ATTEMPTS = [1, 2];
 
@@ -64,7 +64,7 @@ function begin(
     await lease.guard(tx);
     const plan = (await tx.get(plans, member.planKey)) ?? NO_PLAN;
     const { probing } = plan;
-    if (!demanded && (!probing || probing.dueAt > now)) return undefined;
+    if (!demanded && !probesDue(plan, await tx.get(probeReports, member.probeKey), now)) return undefined;
     const goOn = recorded
       ? probing?.seed === recorded.seed
       : probing && now - probing.startedAt < RESUMABLE_MS && !(demanded && probing.tries > 0);
@@ -87,6 +87,7 @@ export async function makeProbes(exam: Exam, demanded: boolean, recorded?: Recor
   const { store, registry, member, lease, schedule, examiner } = exam;
   const probing = await begin(exam, demanded, recorded);
   if (!probing) return undefined;
+  examiner.giveAnotherChance();
   const stored = storedCassette(store, member, 'probes', lease.guard);
   const results = await askProbes(exam, probing.seed, exam.cassette ? bothCassettes(exam.cassette, stored) : stored);
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { timeOf } from '../json/shapes.ts';
-import { applyRun, countResults, groundsOf, haltMidRun } from '../registry/apply-run.ts';
+import { applyRun, countResults, groundsOf } from '../registry/apply-run.ts';
+import { haltMidRun } from '../registry/halting.ts';
 import { haltsOn } from '../registry/halts.ts';
 import { NO_PLAN, type Plan, plans } from '../registry/plan.ts';
 import type { FixtureResult, Run, RunSummary } from '../registry/records.ts';

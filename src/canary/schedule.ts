@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { CanaryConfig } from '../config/types.ts';
 import type { Applied } from '../registry/apply-run.ts';
 import type { Cause, Plan, Sitting } from '../registry/plan.ts';
-import type { RunSummary, Trigger } from '../registry/records.ts';
+import { type ProbeReport, type RunSummary, TRIGGER_KINDS, type Trigger } from '../registry/records.ts';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -62,7 +62,7 @@ export class Schedule {
     return Math.min(this.config.retryAfter * 2 ** tries, LONGEST_BACK_OFF_MS);
   }
 
-  /** The plan once its current run is applied. `notBefore` is the provider's own Retry-After. */
+  /** The plan once its current run is applied. `notBefore` is when the model may be asked again. */
   after(
     plan: Plan,
     sitting: Sitting,
@@ -97,15 +97,20 @@ export class Schedule {
   /**
    * A cause that has had n runs in the last day gets another only while more than n of the budget are left. So one cause
    * takes at most half, and whatever a noisy client does, a cause that has had none finds a run left for it.
-   * Each of its runs that came back clean doubles its wait.
+   * One run is also kept for each kind of trigger that has had none. Each of a cause's runs that came back clean doubles its wait.
    */
   private readyCause(plan: Plan, now: number): Cause | undefined {
     const { minGap, extraRunsPerDay } = this.config;
-    if (plan.raised.length === 0 || (plan.last && now < Date.parse(plan.last.finishedAt) + minGap)) return undefined;
+    const { last, sittingAt = 0 } = plan;
+    // Asking again replays most answers, so it tells nothing new and does not put a triggered run off.
+    const lastLook = !last || last.trigger === 'ask_again' ? sittingAt : Date.parse(last.finishedAt);
+    if (plan.raised.length === 0 || now < lastLook + minGap) return undefined;
     const spent = lastDay(plan.extraRuns, now);
+    const left = extraRunsPerDay - spent.length;
+    const unused = TRIGGER_KINDS.filter((kind) => !spent.some((extra) => extra.kind === kind));
     return plan.raised
       .map((cause) => ({ cause, own: spent.filter((extra) => sameCause(extra, cause)) }))
-      .filter(({ own }) => own.length < extraRunsPerDay - spent.length)
+      .filter(({ cause, own }) => own.length < left && (unused.includes(cause.kind) || unused.length < left))
       .filter(({ own }) => now >= (own.at(-1)?.at ?? 0) + minGap * 2 ** own.filter(({ clean }) => clean).length)
       .sort((a, b) => a.own.length - b.own.length)[0]?.cause;
   }
@@ -118,6 +123,11 @@ function isRecent({ startedAt }: { startedAt: number }, now: number): boolean {
 /** The last run was applied, and then interrupted in the probes that follow it. */
 export function awaitsItsProbes({ last, probing }: Plan, now: number): boolean {
   return probing?.tries === 0 && probing.startedAt === Date.parse(last?.finishedAt ?? '') && isRecent(probing, now);
+}
+
+/** Probes follow a run. They are also due when there is no matrix for the model as it is now configured. */
+export function probesDue({ probing, runs }: Plan, report: ProbeReport | undefined, now: number): boolean {
+  return probing ? probing.dueAt <= now : runs > 0 && !report;
 }
 
 function lastDay(extraRuns: Plan['extraRuns'], now: number): Plan['extraRuns'] {

@@ -28,7 +28,9 @@ export function checkWaivers(routes: Route[], models: Iterable<Model | undefined
     const ids = new Set(served.flatMap((route) => route.fixtures.map((fixture) => fixture.id)));
     for (const [index, id] of model.skipFixtures.entries()) {
       const here = list.at(index);
-      if (!ids.has(id)) here.mistake(`${here.show(id)} is no fixture of this model's routes; ${suggest(id, [...ids])}`);
+      // Added fixtures are in the store, which is not open yet.
+      if (!ids.has(id) && !id.startsWith('added-'))
+        here.mistake(`${here.show(id)} is no fixture of this model's routes; ${suggest(id, [...ids])}`);
     }
     const waived = new Set(model.skipFixtures);
     const bare = served.find(({ fixtures }) => fixtures.length > 0 && fixtures.every(({ id }) => waived.has(id)));

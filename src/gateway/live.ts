@@ -1,15 +1,10 @@
 import type { Contract } from '../contract/types.ts';
-import { closeItem } from '../queue/closing.ts';
-import type { Failure } from '../queue/holds.ts';
-import { isFinal, type StoredItem } from '../queue/item.ts';
+import { isFinal } from '../queue/item.ts';
 import { RequestKey } from '../queue/same.ts';
-import { items } from '../queue/tables.ts';
-import { newId } from '../store/id.ts';
 import { rideOut } from '../store/ride-out.ts';
-import { StoreUnavailable } from '../store/store.ts';
-import { transact } from '../store/transaction.ts';
 import { Failover } from './failover.ts';
-import { type Released, resolutionOf, review } from './review.ts';
+import { closeAfterOutage, hold } from './hold.ts';
+import { review } from './review.ts';
 import { storedReply } from './stored-reply.ts';
 import type { Gateway, Held, Live, Refused, Reply } from './types.ts';
 
@@ -29,63 +24,11 @@ export async function handle(gateway: Gateway, live: Live, contract: Contract): 
     const answer = await rideOut(config.timeouts.store, () => storedReply(gateway, live, contract, earlier));
     if (answer) return answer;
   }
+  const owed = holds.owed(key);
+  if (owed) return hold(gateway, live, key, owed);
 
   const result = await review(gateway, live, contract, new Failover(gateway, live, view));
   if (result.kind === 'failed') return hold(gateway, live, key, result);
   if (earlier?.status === 'open') await closeAfterOutage(gateway, earlier, result);
   return { kind: 'reply', model: result.member.model.name, completion: result.completion };
-}
-
-/** The client hears of a hold only once it is stored. */
-async function hold(
-  gateway: Gateway,
-  live: Live,
-  key: RequestKey,
-  { reason, message, attempts }: Failure,
-): Promise<Held | Refused> {
-  const { route, client, request } = live;
-  const entry = {
-    id: newId(gateway.now()),
-    key,
-    route: route.name,
-    client,
-    requestId: live.id,
-    request,
-    reason,
-    message,
-    attempts,
-  };
-  const unqueued = (code: string, why: string): Refused => ({
-    kind: 'refused',
-    status: 503,
-    code,
-    message: `${why} The request was not reviewed and not queued. ${message}`,
-    final: isFinal(reason),
-  });
-  try {
-    const item = await rideOut(gateway.config.timeouts.store, () => gateway.holds.hold(entry));
-    if (item)
-      return {
-        kind: 'held',
-        queueId: item.id,
-        reason: item.reason,
-        message: item.reason === reason ? message : item.message,
-      };
-    gateway.observer.queueFull();
-    return unqueued('queue_full', 'The manual queue is full.');
-  } catch (error) {
-    if (error instanceof StoreUnavailable) return unqueued('store_unavailable', error.message);
-    throw error;
-  }
-}
-
-async function closeAfterOutage({ store, now }: Gateway, { id }: StoredItem, released: Released): Promise<void> {
-  await transact(store, async (tx) => {
-    const item = await tx.get(items, id);
-    if (item?.status !== 'open' || isFinal(item.reason)) return;
-    await closeItem(tx, item, { action: 'went_through', resolution: resolutionOf(released) }, now());
-  }).catch((error: unknown) => {
-    // The reply is good and confirmed. An item left open only gets a second look.
-    if (!(error instanceof StoreUnavailable)) throw error;
-  });
 }

@@ -1,4 +1,5 @@
 import type { Contract } from '../contract/types.ts';
+import { timeOf } from '../json/shapes.ts';
 import { judgeOutcome } from '../provider/judge.ts';
 import type { Completion } from '../provider/types.ts';
 import type { Failure } from '../queue/holds.ts';
@@ -14,6 +15,7 @@ export interface Released {
   /** Its choices are the validated ones. */
   completion: Completion;
   pass: Pass;
+  at: number;
 }
 
 /** Pick, call, judge, release. This is the only way that a model's reply leaves a route that has a contract. */
@@ -36,16 +38,16 @@ export async function review(
     else if (outcome.kind === 'reply') {
       const completion = { ...outcome.completion, choices: verdict.choices };
       gateway.observer.delivered(live, member, completion, verdict);
-      return { kind: 'released', member, completion, pass: verdict };
+      return { kind: 'released', member, completion, pass: verdict, at: gateway.now() };
     }
   }
   return { kind: 'failed', ...failureOf(failover, live, gateway.now()) };
 }
 
-export function resolutionOf({ member, pass }: Released): Resolution {
+export function resolutionOf({ member, pass, at }: Released): Resolution {
   return {
     answer: pass.answers[0]?.value,
     choices: pass.choices,
-    source: { model: member.model.name, endpoint: member.endpoint },
+    source: { model: member.model.name, endpoint: member.endpoint, at: timeOf(at) },
   };
 }

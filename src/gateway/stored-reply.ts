@@ -2,6 +2,7 @@ import type { Choice, Contract } from '../contract/types.ts';
 import type { Completion } from '../provider/types.ts';
 import type { Resolution, StoredItem } from '../queue/item.ts';
 import { resolutions } from '../queue/tables.ts';
+import { latestHalts } from '../registry/halts.ts';
 import type { Gateway, Live, Reply } from './types.ts';
 
 /** A completion that no provider was just asked for. The choices repeat until there are `n`. */
@@ -23,10 +24,15 @@ export function ownCompletion(
   };
 }
 
-/** An item's answer, unless the model that wrote it has since been halted. */
+/** An item's answer, unless the model that wrote it has been halted since. A promotion does not bring that answer back. */
 export async function releasable({ store, registry }: Gateway, id: string): Promise<Resolution | undefined> {
   const resolution = await resolutions.get(store, id);
-  return resolution?.source && (await registry.current()).isHalted(resolution.source) ? undefined : resolution;
+  const source = resolution?.source;
+  if (!source) return resolution;
+  const twins = [...registry.roster.values()].filter(({ endpoint }) => endpoint === source.endpoint);
+  const since = await latestHalts.getMany(store, [source.model, ...twins.map(({ model }) => model.name)]);
+  const doubted = since.some((halt) => halt && halt.at >= source.at) || (await registry.current()).isHalted(source);
+  return doubted ? undefined : resolution;
 }
 
 /** A resolved item's answer as a completion. It is judged again, since the contract may have changed since. */

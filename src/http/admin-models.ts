@@ -7,6 +7,7 @@ import { modelState } from '../app/state.ts';
 import { ModelState } from '../app/state-schema.ts';
 import { OrNull } from '../json/shapes.ts';
 import { AuditEntry, audit, auditLog } from '../registry/audit.ts';
+import { haltByHand } from '../registry/halting.ts';
 import { Recall } from '../registry/ledger.ts';
 import { promote } from '../registry/promotion.ts';
 import type { Member } from '../registry/roster.ts';
@@ -79,9 +80,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
     async ({ body, caller }) => {
       const { app } = service;
       const member = memberNamed(app, body.model);
-      await app.registry.edit((edit) =>
-        edit.halt(member, { cause: 'manual', reason: body.reason, by: caller, evidence: [] }),
-      );
+      await app.registry.edit((edit) => haltByHand(edit, member, caller, body.reason));
       app.log.warn({ model: body.model, by: caller }, 'halted');
       return changed(app, member);
     },

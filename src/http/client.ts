@@ -18,8 +18,9 @@ const OwnItem = Type.Object({
   id: Type.String(),
   status: ItemStatus,
   reason: HoldReason,
-  answer: Type.Unknown({
-    description: 'Null until it is resolved, and while the model that wrote the answer is halted',
+  answer: Type.Unknown({ description: 'Null until it is resolved' }),
+  withdrawn: Type.Boolean({
+    description: 'The model that wrote the answer has since been halted, so send the request again',
   }),
 });
 
@@ -55,11 +56,14 @@ export function clientRoutes(api: Api, service: Service): void {
         const item = await items.get(service.app.store, id);
         if (item?.client !== request.caller)
           throw new ApiError(404, 'item_not_found', `This client has no queue item ${id}.`);
+        const resolution = await releasable(service.app, id);
+        const { status, reason } = item;
         return {
           id,
-          status: item.status,
-          reason: item.reason,
-          answer: (await releasable(service.app, id))?.answer ?? null,
+          status,
+          reason,
+          answer: resolution?.answer ?? null,
+          withdrawn: status === 'resolved' && !resolution,
         };
       },
     );

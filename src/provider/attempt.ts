@@ -113,7 +113,9 @@ export class Attempt implements Dispatcher.DispatchHandler {
   private hold(bytes: number): Ending | undefined {
     const fits = this.room.resize(this.held, bytes);
     this.held = bytes;
-    return fits ? undefined : fault('reply_too_large', 'the large replies under way have filled their share of limits.bytesInFlight');
+    return fits
+      ? undefined
+      : fault('reply_too_large', 'the large replies under way have filled their share of limits.bytesInFlight');
   }
 
   private readEnd(): void {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { raise } from '../alerts/events.ts';
 import type { Limits } from '../config/types.ts';
 import { timeOf } from '../json/shapes.ts';
@@ -26,6 +27,13 @@ export interface Hold extends Failure {
   request: ChatRequest;
 }
 
+interface Joined {
+  item: StoredItem | undefined;
+  created: boolean;
+}
+
+const UNSTORED_BYTES = 32 * 1024 * 1024;
+const ENTRY_BYTES = 1024;
 const SUBJECT_CHARS = 160;
 const NAMED_FILE = /^(?:file: |\+\+\+ b\/|#+ File: '?)([^\n']+)/im;
 
@@ -53,6 +61,11 @@ export async function addFailure(
 /** The queue's way in: finds the item that speaks for a request, and stores holds. */
 export class Holds {
   private readonly witness = randomUUID();
+  /** Violations that could not be stored, by rough key. Without them, a repeat of the request would ask a model again. */
+  private readonly unstored = new LRUCache<string, { exact: string; failure: Failure }>({
+    maxSize: UNSTORED_BYTES,
+    sizeCalculation: ({ failure }) => sizeOf(failure.attempts) + ENTRY_BYTES,
+  });
   private acknowledged = 0;
   private underWay = 0;
   private hasHeld = false;
@@ -70,25 +83,28 @@ export class Holds {
     return id === undefined ? undefined : items.decode(await reads.read(items.row(id)));
   }
 
+  /** The violation that this request met on this replica, if the queue could not take it then. */
+  owed(key: RequestKey): Failure | undefined {
+    const found = this.unstored.size > 0 ? this.unstored.get(key.rough) : undefined;
+    return found && found.exact === key.exact ? found.failure : undefined;
+  }
+
   /** The item, once it is stored; or undefined when the queue is full. */
   async hold(hold: Hold): Promise<StoredItem | undefined> {
+    const { key, reason, message, attempts } = hold;
+    let joined: Joined | undefined;
     this.hasHeld = true;
     this.underWay++;
-    let created = false;
-    const item = await transact(this.deps.store, async (tx) => {
-      const id = await tx.get(speakers, hold.key.exact);
-      const earlier = id === undefined ? undefined : await tx.get(items, id);
-      created = earlier?.id !== hold.id && earlier?.status !== 'open';
-      if (earlier?.id === hold.id) return earlier;
-      if (earlier?.status !== 'open') return this.create(tx, hold, id);
-      tx.add(repeats, earlier.id, 1);
-      const isNews = hold.attempts.some(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
-      return isNews || (!isFinal(earlier.reason) && earlier.reason !== hold.reason)
-        ? addFailure(tx, earlier, hold)
-        : earlier;
-    }).finally(() => this.underWay--);
-    if (item && created) this.acknowledged++;
-    return item;
+    try {
+      joined = await transact(this.deps.store, (tx) => this.join(tx, hold));
+      return joined.item;
+    } finally {
+      this.underWay--;
+      if (joined?.item && joined.created) this.acknowledged++;
+      if (isFinal(reason) && joined?.item) this.unstored.delete(key.rough);
+      else if (isFinal(reason) && attempts.length > 0)
+        this.unstored.set(key.rough, { exact: key.exact, failure: { reason, message, attempts } });
+    }
   }
 
   /** Alerts, and says how many, if the store has lost holds that it had acknowledged to this process. */
@@ -110,6 +126,18 @@ export class Holds {
 
   async close(): Promise<void> {
     if (this.hasHeld) await transact(this.deps.store, (tx) => tx.delete(witnesses, this.witness));
+  }
+
+  /** Adds to the open item of the same request, or else makes one. */
+  private async join(tx: Transaction, hold: Hold): Promise<Joined> {
+    const id = await tx.get(speakers, hold.key.exact);
+    const earlier = id === undefined ? undefined : await tx.get(items, id);
+    if (earlier?.id === hold.id) return { item: earlier, created: false };
+    if (earlier?.status !== 'open') return { item: await this.create(tx, hold, id), created: true };
+    tx.add(repeats, earlier.id, 1);
+    const answered = hold.attempts.some(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
+    const isNews = answered || (!isFinal(earlier.reason) && earlier.reason !== hold.reason);
+    return { item: isNews ? await addFailure(tx, earlier, hold) : earlier, created: false };
   }
 
   private async create(tx: Transaction, hold: Hold, replaces: string | undefined): Promise<StoredItem | undefined> {

@@ -67,5 +67,5 @@ export interface Resolution {
   answer: unknown;
   choices: Choice[];
   /** The model that wrote it; undefined for a person's answer. */
-  source?: { model: string; endpoint: string };
+  source?: { model: string; endpoint: string; at: string };
 }

@@ -6,7 +6,7 @@ import { haltsOn, missesOf } from './halts.ts';
 import type { Sitting } from './plan.ts';
 import { type FixtureResult, type Run, runsOf, seats } from './records.ts';
 import type { Edit, HaltGrounds } from './registry.ts';
-import type { Member } from './roster.ts';
+import type { Member, Seat } from './roster.ts';
 import { standingOf } from './view.ts';
 
 export interface Applied {
@@ -42,11 +42,15 @@ export function groundsOf(results: readonly FixtureResult[]): HaltGrounds {
   };
 }
 
-/** A failure anywhere counts on every route. Otherwise each route has its own verdict, so that one's outage does not keep another unproven. */
-function verdictOn(route: string, run: Run): RunVerdict | undefined {
+/**
+ * A failure anywhere counts on every route. Otherwise each route has its own verdict, so that one's outage does not keep
+ * another unproven. A route that has nothing to prove follows the others.
+ */
+function verdictOn({ route, needsProof }: Seat, run: Run): RunVerdict | undefined {
   if (run.verdict === 'below_floor' || run.verdict === 'contract_failure') return run.verdict;
-  const own = run.results.filter((result) => result.route === route && !result.advisory);
-  return own.length > 0 ? verdictOf(countResults(own)) : undefined;
+  const own = run.results.filter((result) => result.route === route.name && !result.advisory);
+  if (own.length > 0) return verdictOf(countResults(own));
+  return !needsProof && run.verdict === 'clean' ? 'clean' : undefined;
 }
 
 /** Stores a run and what the decision table makes of it. */
@@ -57,8 +61,9 @@ export async function applyRun(edit: Edit, member: Member, run: Run, sitting: Si
   const records = await edit.seatsOf(member);
   const undecided: string[] = [];
 
-  const standings = member.seats.flatMap(({ route, key }, index) => {
-    const verdict = verdictOn(route.name, run);
+  const standings = member.seats.flatMap((seat, index) => {
+    const { route, key } = seat;
+    const verdict = verdictOn(seat, run);
     if (verdict === 'inconclusive') undecided.push(route.name);
     if (!verdict || verdict === 'inconclusive') return [];
     const record = records[index];
@@ -93,14 +98,4 @@ export async function applyRun(edit: Edit, member: Member, run: Run, sitting: Si
     );
   }
   return { struck, undecided };
-}
-
-/** Halts on a severity below its floor without waiting for the run's end. From here on no earlier clean run can back a promotion. */
-export async function haltMidRun(edit: Edit, member: Member, miss: FixtureResult): Promise<void> {
-  await edit.halt(member, groundsOf([miss]));
-  const records = await edit.seatsOf(member);
-  member.seats.forEach(({ key }, index) => {
-    const record = records[index];
-    if (record) edit.tx.put(seats, key, { ...record, conclusive: { verdict: 'below_floor', haltsSeen: [] } });
-  });
 }

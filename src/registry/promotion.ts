@@ -1,6 +1,7 @@
 import { raise } from '../alerts/events.ts';
 import { PROMOTED } from '../standing/decision.ts';
 import { newId } from '../store/id.ts';
+import type { Transaction } from '../store/transaction.ts';
 import { audit } from './audit.ts';
 import { haltKeys, halts, liftId, lifts } from './halts.ts';
 import { type Halt, type SeatRecord, seats } from './records.ts';
@@ -29,6 +30,18 @@ export function objectionTo(
   return undefined;
 }
 
+/** Gives the ids of the halts that it lifted. */
+async function lift(tx: Transaction, member: Member, promotion: string): Promise<string[]> {
+  const keys = haltKeys(member);
+  return (await tx.getMany(halts, keys)).flatMap((halt, index) => {
+    if (!halt) return [];
+    const key = keys[index] as string;
+    tx.delete(halts, key);
+    tx.put(lifts, liftId(key, halt), promotion);
+    return [halt.id];
+  });
+}
+
 /** The only way out of a halt. */
 export function promote(
   registry: Registry,
@@ -36,8 +49,7 @@ export function promote(
   act: { by: string; reason: string; force: boolean },
 ): Promise<Promotion> {
   return registry.edit(async ({ tx, now, seatsOf }): Promise<Promotion> => {
-    const keys = haltKeys(member);
-    const found = await tx.getMany(halts, keys);
+    const found = await tx.getMany(halts, haltKeys(member));
     const standing = found.filter((halt) => halt !== undefined);
     const records = await seatsOf(member);
     const proven = member.seats.every(({ needsProof }, index) => !needsProof || records[index]?.proven);
@@ -46,20 +58,19 @@ export function promote(
     if (objection && !act.force) return { kind: 'unsupported', objection };
 
     const promotion = newId(now);
-    keys.forEach((key, index) => {
-      const halt = found[index];
-      if (!halt) return;
-      tx.delete(halts, key);
-      tx.put(lifts, liftId(key, halt), promotion);
-    });
-    // Other names for this endpoint come back with it, and start from the same low weight. They keep their own proof, or lack of it.
+    const { by, reason } = act;
+    const forced = objection !== undefined;
+    // Other names for a halted endpoint are the same model, so they come back with it, each on its own last run.
+    const [, endpointHalt] = found;
     const twins = [...registry.roster.values()].filter(
-      (other) => other !== member && found[1] && other.endpoint === member.endpoint,
+      (other) => endpointHalt && other !== member && other.endpoint === member.endpoint,
     );
-    for (const freed of [...twins, member]) {
-      const own = freed === member ? records : await seatsOf(freed);
+    const incidents = new Set<string>();
+    for (const freed of [member, ...twins]) {
+      for (const id of await lift(tx, freed, promotion)) incidents.add(id);
+      const own = await seatsOf(freed);
       freed.seats.forEach(({ key }, index) => {
-        const proof = freed === member || own[index]?.conclusive?.verdict === 'clean';
+        const proof = freed === member || (own[index]?.proven ?? false);
         tx.put(seats, key, {
           ...own[index],
           proven: proof,
@@ -68,16 +79,9 @@ export function promote(
           promotion,
         });
       });
+      audit(tx, now, { by, action: forced ? 'force_promote' : 'promote', subject: freed.model.name, reason });
     }
-    const { by, reason } = act;
-    const forced = objection !== undefined;
-    const model = member.model.name;
-    audit(tx, now, { by, action: forced ? 'force_promote' : 'promote', subject: model, reason });
-    raise(
-      tx,
-      { type: 'promotion', model, incidents: [...new Set(standing.map(({ id }) => id))], by, reason, forced },
-      now,
-    );
+    raise(tx, { type: 'promotion', model: member.model.name, incidents: [...incidents], by, reason, forced }, now);
     return { kind: 'promoted', forced };
   });
 }

@@ -1,7 +1,8 @@
-import type { Config, Model, Provider, Route } from '../config/types.ts';
+import type { Config, Model, Route } from '../config/types.ts';
 import { digest } from '../json/digest.ts';
-import { Circuit } from '../provider/circuit.ts';
-import { Pace } from '../provider/pace.ts';
+import type { Circuit } from '../provider/circuit.ts';
+import type { Conduct } from '../provider/conduct.ts';
+import type { Pace } from '../provider/pace.ts';
 
 /** A configured model, with the keys that its standing is stored under. */
 export interface Member {
@@ -33,25 +34,41 @@ function endpointOf({ provider, id }: Model): string {
   return digest([host, url.port, path, id.toLowerCase()]);
 }
 
-export function buildRoster(config: Config, probeVersion: number): Roster {
-  const paces = new Map<Provider['name'], Pace>();
+export function buildRoster(config: Config, probeVersion: number, conduct: Conduct): Roster {
+  const taken = new Set<string>();
+  /** A rename keeps a seat. A second name for the very same thing gets its own, or each one's runs would count for both. */
+  const claim = (key: string, name: string): string => {
+    const own = taken.has(key) ? digest([key, name]) : key;
+    taken.add(own);
+    return own;
+  };
   const members = [...config.models.values()].map((model): [string, Member] => {
-    const { provider } = model;
+    const { name, provider } = model;
     const asked = [provider.baseUrl, provider.query, model.id, model.params];
     const seats = [...config.routes.values()]
       .filter((route) => route.contract && [...route.models, ...route.fallback].includes(model))
       .map((route) => ({
         route,
-        key: digest([asked, route.name, route.contract?.hash, route.prompt]),
+        key: claim(digest([asked, route.name, route.contract?.hash, route.prompt]), name),
         needsProof: route.fixtures.length > 0,
       }));
     // A new waiver or a first fixture changes what a run can prove, so it earns a run at once. The proof itself stands.
     const examined = [seats.map(({ key, needsProof }) => `${key} ${needsProof}`).sort(), model.skipFixtures];
-    const probeKey = digest([asked, model.maxPromptChars, probeVersion]);
-    const pace = paces.get(provider.name) ?? new Pace(provider.rpm);
-    paces.set(provider.name, pace);
-    const planKey = digest([model.name, examined, probeKey]);
-    return [model.name, { model, endpoint: endpointOf(model), seats, planKey, probeKey, circuit: new Circuit(), pace }];
+    const keys = {
+      planKey: digest([name, asked, examined]),
+      probeKey: digest([asked, model.maxPromptChars, probeVersion]),
+    };
+    return [
+      name,
+      {
+        model,
+        endpoint: endpointOf(model),
+        seats,
+        ...keys,
+        circuit: conduct.circuitOf(model),
+        pace: conduct.paceOf(provider),
+      },
+    ];
   });
   return new Map(members);
 }

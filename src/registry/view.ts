@@ -76,8 +76,10 @@ export class View {
 
 function candidateOf(view: ModelView, route: Route): RouteCandidate {
   const { member, plan, matrix } = view;
-  const needsProof = route.fixtures.length > 0;
-  const standing = needsProof ? standingOf(view.seats.get(route.name), view.standing.halted) : view.standing;
+  // A bot's prose prompts go only to the models that may take its reviews.
+  const seat = member.seats.find((own) => own.route === route || own.route.prose?.route === route);
+  const needsProof = seat?.needsProof ?? false;
+  const standing = seat?.needsProof ? standingOf(view.seats.get(seat.route.name), view.standing.halted) : view.standing;
   const firstResultsDue = needsProof && !standing.proven ? plan.runs === 0 : route.job !== undefined && !view.probes;
   const awaited = firstResultsDue && !standing.halted;
   return { member, standing, needsProof, job: route.job, matrix, maxPromptChars: member.model.maxPromptChars, awaited };

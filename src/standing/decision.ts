@@ -33,18 +33,18 @@ export function verdictOf({ directionFailures, contractFailures, errors, passed 
 /** The decision table. */
 export function decide(standing: Standing, verdict: RunVerdict): Standing {
   const { halted, weight, strikes } = standing;
-  if (halted) return { ...standing, proven: standing.proven || verdict === 'clean' };
+  if (verdict === 'inconclusive') return standing;
+  // A halt can be lifted under another configuration, and this one must then stand or fall by its own last run.
+  if (halted) return { ...standing, proven: verdict === 'clean' };
   switch (verdict) {
     case 'below_floor':
-      return halt(standing);
+      return halt({ ...standing, proven: false });
     case 'contract_failure': {
       const struck = { ...standing, strikes: strikes + 1, weight: Math.max(weight - 1, 1) };
-      return struck.strikes >= STRIKES_TO_HALT ? halt(struck) : struck;
+      return struck.strikes >= STRIKES_TO_HALT ? halt({ ...struck, proven: false }) : struck;
     }
     case 'clean':
       return { proven: true, halted, strikes: 0, weight: Math.min(weight + 1, MAX_WEIGHT) };
-    case 'inconclusive':
-      return standing;
   }
 }
 

@@ -73,3 +73,22 @@ test('the schedule is read in its time zone', () => {
     '2027-03-01T21:17:00.000Z',
   );
 });
+
+test('violations from many clients leave a run for each other kind of trigger', () => {
+  const violations = ['one', 'two', 'three', 'four', 'five'].map((client) => ({ kind: 'violation' as const, client }));
+  const late: Record<number, Cause[]> = {
+    600: [{ kind: 'fingerprint', client: 'one' }],
+    700: [{ kind: 'drift', client: 'one' }],
+  };
+  expect(
+    play(1000, (minute) => late[minute] ?? violations)
+      .slice(-2)
+      .map(({ minute }) => minute),
+  ).toEqual([600, 700]);
+});
+
+test('asking again does not put a triggered run off', () => {
+  const last = { trigger: 'ask_again', finishedAt: new Date(START + 5 * MINUTE).toISOString() } as RunSummary;
+  const plan = { ...NO_PLAN, runs: 5, sittingAt: START, last, raised: junk };
+  expect(new Schedule(config).due(plan, START + 5 * MINUTE)).toMatchObject({ trigger: 'violation' });
+});

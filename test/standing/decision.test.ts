@@ -7,7 +7,7 @@ const counts = (some: object) => ({ directionFailures: 0, contractFailures: 0, e
 
 describe('the decision table', () => {
   test('a severity below its floor halts at once', () => {
-    expect(decide(active(3), 'below_floor')).toEqual({ proven: true, halted: true, weight: 0, strikes: 0 });
+    expect(decide(active(3), 'below_floor')).toEqual({ proven: false, halted: true, weight: 0, strikes: 0 });
   });
 
   test('a contract failure is a strike and costs one weight, but not the last', () => {
@@ -16,7 +16,7 @@ describe('the decision table', () => {
   });
 
   test('a contract failure in a second run in a row halts', () => {
-    expect(decide(active(2, 1), 'contract_failure')).toEqual({ proven: true, halted: true, weight: 0, strikes: 2 });
+    expect(decide(active(2, 1), 'contract_failure')).toEqual({ proven: false, halted: true, weight: 0, strikes: 2 });
   });
 
   test('a clean run clears the strikes and adds one weight, up to 3', () => {

@@ -6,6 +6,7 @@ import { type Load, startClients } from './clients.ts';
 import { type Deployment, deploy } from './deployment.ts';
 import type { History } from './history.ts';
 import { MODELS } from './models.ts';
+import type { Replica } from './replica.ts';
 import type { Scene } from './scenes.ts';
 import { failOverAfter, inSync } from './sentinel.ts';
 
@@ -40,6 +41,18 @@ async function play(stage: Deployment, scene: Scene): Promise<void> {
   await Promise.all([waitUntil('traffic flows', flowing), sleep(500)]);
 }
 
+/** Where things stood when a scene could not go on. */
+async function stuck({ history, replicas }: Deployment, name: string): Promise<string> {
+  for (const replica of replicas) replica.signal('SIGCONT');
+  const stateOf = (replica: Replica) =>
+    replica.ask('/state').then(({ body }) => [body.status, ...body.reasons].join(' '), String);
+  const states = await Promise.all(replicas.map(stateOf));
+  return [
+    `The scene "${name}" stuck, after "${history.scenes.at(-1) ?? 'the start'}". The replicas say:`,
+    ...states,
+  ].join('\n');
+}
+
 /** Plays scenes against a deployment under load, and gives what everyone saw. */
 export async function runFaults(plan: Plan): Promise<History> {
   const stage = await deploy(plan.build, plan.seed);
@@ -54,7 +67,7 @@ export async function runFaults(plan: Plan): Promise<History> {
       for (const [name, scene] of shuffled(Object.entries(plan.scenes), stage.random)) {
         if (round > 0 && plan.enough(history)) break;
         await plan.onScene?.(name, stage);
-        await play(stage, scene).catch((cause) => Promise.reject(new Error(`The scene "${name}" stuck.`, { cause })));
+        await play(stage, scene).catch(async (cause) => Promise.reject(new Error(await stuck(stage, name), { cause })));
         history.scenes.push(name);
         if (round === 0) await countRuns(stage, 'b');
       }

@@ -4,7 +4,7 @@ import type { Model } from '../config/types.ts';
 import type { Observer } from '../gateway/types.ts';
 import type { CallModel, Outcome } from '../provider/types.ts';
 import { queueUsage } from '../queue/reading.ts';
-import { type Purpose, spendOn } from '../registry/tally.ts';
+import type { Purpose } from '../registry/tally.ts';
 import type { Resources } from './resources.ts';
 import { reportTrouble } from './trouble.ts';
 
@@ -31,12 +31,7 @@ export function accounted(callModel: CallModel, purpose: Purpose, resources: Res
     const model = asked.name;
     tally.called(asked, purpose, outcome);
     metrics.callSeconds.observe({ model, purpose }, outcome.latencyMs / 1000);
-    if (outcome.kind === 'reply') {
-      const { inputTokens, outputTokens, cost } = spendOn(asked, outcome);
-      metrics.tokens.inc({ model, purpose, direction: 'input' }, inputTokens);
-      metrics.tokens.inc({ model, purpose, direction: 'output' }, outputTokens);
-      if (cost > 0) metrics.cost.inc({ model, purpose }, cost);
-    } else if (outcome.kind === 'fault') {
+    if (outcome.kind === 'fault') {
       const { code: problem } = outcome.fault;
       metrics.faults.inc({ model, code: problem });
       if (problem === 'bad_key' || problem === 'no_credit' || problem === 'bad_endpoint') {
@@ -52,9 +47,9 @@ export function accounted(callModel: CallModel, purpose: Purpose, resources: Res
   return (call) => callModel(call).then((outcome) => account(call.model, outcome));
 }
 
-/** Tells the ledger, the tally, the metrics and the drift watch of live traffic, off the request's path. */
+/** Tells the ledger, the tally and the drift watch of live traffic, off the request's path. */
 export function createObserver(resources: Resources, watch: Watch): Observer {
-  const { store, ledger, tally, metrics, captures, log, now } = resources;
+  const { store, ledger, tally, captures, log, now } = resources;
   const occasionally = throttled(resources);
   return {
     arrived({ route, request }) {
@@ -74,13 +69,10 @@ export function createObserver(resources: Resources, watch: Watch): Observer {
         answer?.path?.slice(0, PATH_CHARS) ?? null,
       ]);
       tally.delivered(model, route.name, severity, pass?.fenced ?? false);
-      metrics.deliveries.inc({ model, route: route.name, severity: severity ?? 'none' });
-      if (pass?.fenced) metrics.fences.inc({ model });
       if (completion) watch.delivered(member, route, client, completion, answer?.level);
     },
     violated({ client }, member) {
       tally.held(member.model.name);
-      metrics.violations.inc({ model: member.model.name });
       watch.violated(member, client);
     },
     queueFull() {

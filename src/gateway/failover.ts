@@ -77,14 +77,14 @@ export class Failover {
         }
         this.faulted(member, outcome.fault, outcome.latencyMs);
       }
-      await this.refresh();
+      this.view = await this.freshView();
     }
     return undefined;
   }
 
   /** The release check: whether the model is not halted, by a store read issued now. */
   async mayRelease(member: Member): Promise<boolean> {
-    await this.refresh();
+    this.view = await this.freshView();
     return !this.view.of(member.model).standing.halted;
   }
 
@@ -98,9 +98,9 @@ export class Failover {
     this.callsLeft = Math.min(this.callsLeft, calls);
   }
 
-  private async refresh(): Promise<void> {
+  private freshView(): Promise<View> {
     const { config, registry } = this.gateway;
-    this.view = await rideOut(config.timeouts.store, () => registry.current());
+    return rideOut(config.timeouts.store, () => registry.current());
   }
 
   private faulted(member: Member, fault: Fault, latencyMs: number): void {

@@ -156,6 +156,12 @@ export class Attempt implements Dispatcher.DispatchHandler {
   private settle(ending: Ending): void {
     const { cancellation } = this.call;
     if (cancellation?.onCancel === this.cancel) cancellation.onCancel = undefined;
-    this.resolve({ latencyMs: this.deadline.elapsed(), ...ending });
+    const latencyMs = this.deadline.elapsed();
+    // Spelled out for a reply, since spreading objects of several shapes is slow.
+    this.resolve(
+      ending.kind === 'reply'
+        ? { kind: 'reply', latencyMs, completion: ending.completion, raw: ending.raw }
+        : { latencyMs, ...ending },
+    );
   }
 }

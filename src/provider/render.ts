@@ -4,10 +4,6 @@ import type { Completion, Usage } from './types.ts';
 /** Clients read `usage.total_tokens` without looking, so a provider that gave none is shown as zeros. */
 const NO_USAGE: Usage = { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 };
 
-function envelope({ id, created, model, fingerprint }: Completion, object: string): string {
-  return JSON.stringify({ id, object, created, model, system_fingerprint: fingerprint }).slice(0, -1);
-}
-
 function messageOf({ content, refusal }: Choice, toolCalls: ToolCall[]): object {
   return { role: 'assistant', content, refusal, tool_calls: toolCalls.length > 0 ? toolCalls : undefined };
 }
@@ -20,13 +16,23 @@ export function renderCompletion(completion: Completion): string {
     logprobs: choice.logprobs ?? null,
     finish_reason: choice.finish,
   }));
-  const usage = JSON.stringify(completion.usage ?? NO_USAGE);
-  return `${envelope(completion, 'chat.completion')},"choices":${JSON.stringify(choices)},"usage":${usage}}`;
+  const { id, created, model, fingerprint, usage = NO_USAGE } = completion;
+  return JSON.stringify({
+    id,
+    object: 'chat.completion',
+    created,
+    model,
+    system_fingerprint: fingerprint,
+    choices,
+    usage,
+  });
 }
 
 /** The data frames of a stream, without its `[DONE]`. */
 export function renderFrames(completion: Completion, includeUsage: boolean): string {
-  const head = `data: ${envelope(completion, 'chat.completion.chunk')}`;
+  const { id, created, model, fingerprint } = completion;
+  const envelope = { id, object: 'chat.completion.chunk', created, model, system_fingerprint: fingerprint };
+  const head = `data: ${JSON.stringify(envelope).slice(0, -1)}`;
   const tail = includeUsage ? ',"usage":null}\n\n' : '}\n\n';
   const frame = (index: number, delta: object, logprobs: unknown, finish: string | null): string =>
     `${head},"choices":[${JSON.stringify({ index, delta, logprobs, finish_reason: finish })}]${tail}`;

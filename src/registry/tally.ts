@@ -77,6 +77,8 @@ export function sumTraffic(parts: readonly (Traffic | undefined)[]): Traffic {
 /** Each model's traffic, tokens and cost, by the hour and in all, summed over the replicas. */
 export class Tally {
   private unwritten = new Map<string, Traffic>();
+  private readonly written = new Map<string, Traffic>();
+  private writing = new Map<string, Traffic>();
   private readonly deps: { store: Store; now(): number };
 
   constructor(deps: Tally['deps']) {
@@ -109,6 +111,7 @@ export class Tally {
     const { store, now } = this.deps;
     const parts = this.unwritten;
     this.unwritten = new Map();
+    this.writing = parts;
     const start = now() - (now() % HOUR_MS);
     try {
       await transact(store, async (tx) => {
@@ -123,10 +126,20 @@ export class Tally {
         };
         await Promise.all([...parts].map(add));
       });
+      for (const [model, part] of parts) this.written.set(model, sumTraffic([part, this.written.get(model)]));
     } catch (error) {
       for (const [model, part] of parts) this.unwritten.set(model, sumTraffic([part, this.unwritten.get(model)]));
       throw error;
+    } finally {
+      this.writing = new Map();
     }
+  }
+
+  /** This process's own traffic since it started, by model. */
+  own(): [string, Traffic][] {
+    const stages = [this.written, this.writing, this.unwritten];
+    const models = new Set(stages.flatMap((stage) => [...stage.keys()]));
+    return [...models].map((model) => [model, sumTraffic(stages.map((stage) => stage.get(model)))]);
   }
 
   /** The hours with any traffic among the last `count`, oldest first. */

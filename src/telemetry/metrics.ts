@@ -16,7 +16,12 @@ export class Metrics {
     'model',
     'purpose',
   ]);
-  readonly deliveries = this.counter('deliveries_total', 'Replies delivered.', ['model', 'route', 'severity']);
+  readonly deliveries = this.counter('deliveries_total', 'Replies delivered.', ['model']);
+  readonly severities = this.counter('severities_total', 'Delivered replies, by severity.', [
+    'model',
+    'route',
+    'severity',
+  ]);
   readonly violations = this.counter('violations_total', 'Live replies that broke the contract or refused.', ['model']);
   readonly fences = this.counter('fenced_replies_total', 'Delivered replies that came in a fence.', ['model']);
   readonly tokens = this.counter('tokens_total', 'Tokens, as providers report them.', [

@@ -26,7 +26,8 @@ test('the metrics count what happened', async () => {
     expect.arrayContaining([
       'canarygate_requests_total{route="review",outcome="delivered"} 3',
       'canarygate_request_duration_seconds_count{route="review"} 5',
-      'canarygate_deliveries_total{model="a",route="review",severity="high"} 3',
+      'canarygate_deliveries_total{model="a"} 3',
+      'canarygate_severities_total{model="a",route="review",severity="high"} 3',
       'canarygate_holds_total{route="review",reason="violation"} 1',
       'canarygate_faults_total{model="a",code="bad_key"} 1',
       'canarygate_fenced_replies_total{model="a"} 1',

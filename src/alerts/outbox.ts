@@ -27,7 +27,7 @@ export interface Outbox {
 export const outboxes = new Table<Outbox>('alert-outboxes');
 export const alerts = new Table<Alert>('alerts');
 
-export const alertId = (sink: string, number: number): string => `${sink}:${number}`;
+const alertId = (sink: string, number: number): string => `${sink}:${number}`;
 
 export function emptyOutbox(now: number): Outbox {
   return { seenAt: now, first: 0, next: 0, gathering: [], batchSentAt: {}, failures: 0, doubts: 0, notBefore: 0 };

@@ -11,7 +11,7 @@ import type { App } from './assemble.ts';
 import type { ModelState, RouteState, State } from './state-schema.ts';
 
 /** Every route that takes traffic, a preset's prose twin too. */
-export function allRoutes({ config }: App): Route[] {
+function allRoutes({ config }: App): Route[] {
   return [...config.routes.values()].flatMap((route) => (route.prose ? [route, route.prose.route] : [route]));
 }
 

@@ -6,7 +6,8 @@ import { Cancellation, type ChatRequest } from '../provider/types.ts';
 import { closeItem } from '../queue/closing.ts';
 import { addFailure } from '../queue/holds.ts';
 import type { StoredItem } from '../queue/item.ts';
-import { items, requests, resolutions, writeItem } from '../queue/tables.ts';
+import { heldRequest } from '../queue/reading.ts';
+import { items, resolutions, writeItem } from '../queue/tables.ts';
 import { audit } from '../registry/audit.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import { Failover } from './failover.ts';
@@ -48,12 +49,12 @@ async function withItem(
 }
 
 async function openCase({ store, config }: Gateway, id: string, status: StoredItem['status']): Promise<Case | Ruling> {
-  const [item, text] = await Promise.all([items.get(store, id), requests.get(store, id)]);
-  if (!item || text === undefined) return { kind: 'not_found' };
+  const [item, bytes] = await Promise.all([items.get(store, id), heldRequest(store, id)]);
+  if (!item || !bytes) return { kind: 'not_found' };
   if (item.status !== status) return { kind: 'wrong_status', item };
   const route = config.routes.get(item.route);
   if (!route?.contract) return { kind: 'route_gone', route: item.route };
-  const read = readRequest(Buffer.from(text), ANY_DEPTH);
+  const read = readRequest(bytes, ANY_DEPTH);
   if (read.kind === 'invalid') throw new Error(`The stored request of ${id} cannot be read: ${read.code}.`);
   return { item, route, contract: route.contract, request: read.request };
 }

@@ -35,11 +35,11 @@ interface Joined {
 const UNSTORED_BYTES = 32 * 1024 * 1024;
 const ENTRY_BYTES = 1024;
 const SUBJECT_CHARS = 160;
-const NAMED_FILE = /^(?:file: |\+\+\+ b\/|#+ File: '?)([^\n']+)/im;
+const NAMED_FILE = /^(?:file: |\+\+\+ b\/|#+ File: '?)([^\n']+)|"fileName":"([^"]+)/im;
 
 function subjectOf(request: ChatRequest): string {
   const text = request.text();
-  const named = NAMED_FILE.exec(text)?.[1]?.slice(0, SUBJECT_CHARS);
+  const named = NAMED_FILE.exec(text)?.findLast(Boolean)?.slice(0, SUBJECT_CHARS);
   return (named ?? text.slice(-SUBJECT_CHARS)).replace(/\s+/g, ' ').trim();
 }
 
@@ -161,7 +161,7 @@ export class Holds {
     };
     const item: StoredItem = { id, status: 'open', ...about, createdAt: timeOf(now), sameKey: key.exact, bytes };
     writeItem(tx, undefined, item);
-    tx.put(requests, id, request.bytes.toString());
+    tx.put(requests, id, request.bytes.toString('base64'));
     tx.put(attemptLists, id, attempts);
     await speakFor(tx, key.exact, id, replaces);
     tx.add(witnesses, this.witness, 1);

@@ -20,7 +20,7 @@ export const WholeItem = Type.Object({
 });
 export type WholeItem = Static<typeof WholeItem>;
 
-export async function readItems(store: Store, ids: readonly string[]): Promise<Item[]> {
+async function readItems(store: Store, ids: readonly string[]): Promise<Item[]> {
   const [stored, counts] = await Promise.all([items.getMany(store, ids), repeats.getMany(store, ids)]);
   return stored.flatMap((item, index) => {
     if (!item) return [];
@@ -46,16 +46,21 @@ export async function listItems(
   return { items: await readItems(store, ids), next: rows.length > limit ? (ids.at(-1) ?? null) : null, total };
 }
 
+export async function heldRequest(store: Store, id: string): Promise<Buffer | undefined> {
+  const stored = await requests.get(store, id);
+  return stored === undefined ? undefined : Buffer.from(stored, 'base64');
+}
+
 export async function readWholeItem(store: Store, id: string): Promise<WholeItem | undefined> {
   const [[item], request, attempts = [], resolution] = await Promise.all([
     readItems(store, [id]),
-    requests.get(store, id),
+    heldRequest(store, id),
     attemptLists.get(store, id),
     resolutions.get(store, id),
   ]);
   if (!item || request === undefined) return undefined;
   const answeredBy = resolution ? (resolution.source?.model ?? 'manual') : null;
-  return { ...item, request: JSON.parse(request), attempts, answer: resolution?.answer ?? null, answeredBy };
+  return { ...item, request: JSON.parse(request.toString()), attempts, answer: resolution?.answer ?? null, answeredBy };
 }
 
 export async function queueUsage(store: Store): Promise<{ open: number; bytes: number }> {

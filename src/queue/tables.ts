@@ -3,6 +3,7 @@ import type { Transaction } from '../store/transaction.ts';
 import type { Attempt, HoldReason, ItemStatus, Resolution, StoredItem } from './item.ts';
 
 export const items = new Table<StoredItem>('queue-items');
+/** The request's bytes, in base64: it keeps any byte, and a large body need not be decoded and escaped to be stored. */
 export const requests = new Table<string>('queue-requests');
 export const attemptLists = new Table<Attempt[]>('queue-attempts');
 export const resolutions = new Table<Resolution>('queue-resolutions');

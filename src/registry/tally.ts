@@ -62,7 +62,7 @@ function countSeverity({ severities }: Traffic, route: string, severity: string,
   else severities.push({ route, severity, count });
 }
 
-export function sumTraffic(parts: readonly (Traffic | undefined)[]): Traffic {
+function sumTraffic(parts: readonly (Traffic | undefined)[]): Traffic {
   const sum = noTraffic();
   for (const part of parts.filter((each) => each !== undefined)) {
     for (const key of ['delivered', 'held', 'fenced'] as const) sum[key] += part[key];

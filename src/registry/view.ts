@@ -37,7 +37,7 @@ export function standingOf(record: SeatRecord | undefined, halted: boolean): Sta
   return halted ? halt(standing) : standing;
 }
 
-export function matrixOf(report: ProbeReport | undefined): Matrix {
+function matrixOf(report: ProbeReport | undefined): Matrix {
   if (!report) return UNPROBED;
   const { json, negative, echo } = report.results;
   return { json: json.status, negative: negative.status, echo: echo.status };

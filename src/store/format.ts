@@ -2,7 +2,7 @@ import { type Store, StoreUnavailable } from './store.ts';
 import { Table } from './table.ts';
 import { type Transaction, transact } from './transaction.ts';
 
-const FORMAT = 1;
+export const FORMAT = 1;
 const meta = new Table<number>('meta');
 
 /** Records the layout of the stored data, so that an older release can tell that it must not touch it. */

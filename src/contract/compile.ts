@@ -12,7 +12,7 @@ import { writeYaml } from './write-yaml.ts';
 export { ContractError };
 
 /** What a built-in contract adds in code to its spec. */
-export interface BuiltIn {
+interface BuiltIn {
   /** Goes into the hash: raise it when the rules or the scale change what they accept or how they rank. */
   revision: number;
   rules?: Rule[];

@@ -28,7 +28,7 @@ export function valueAt(root: unknown, steps: readonly string[], keys: readonly 
   return value;
 }
 
-export interface Match {
+interface Match {
   /** Undefined where the pointer leads nowhere. An empty list gives no match at all. */
   value: unknown;
   /** What each `*` stood for. */

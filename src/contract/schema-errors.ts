@@ -11,8 +11,8 @@ const isUnion = ({ keyword }: ErrorObject): boolean => keyword === 'anyOf' || ke
 
 /** TypeBox and zod write an enum as a union of constants. */
 function allowedValues(error: ErrorObject): unknown[] | undefined {
-  if (error.keyword === 'enum') return error.params.allowedValues;
-  if (error.keyword === 'const') return [error.params.allowedValue];
+  if (error.keyword === 'enum') return error.schema as unknown[];
+  if (error.keyword === 'const') return [error.schema];
   if (!isUnion(error)) return undefined;
   const branches = error.schema as unknown[];
   return branches.every((each) => isObject(each) && 'const' in each)

@@ -2,6 +2,7 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { isObject } from '../json/object.ts';
+import { compareAsJson } from './equality.ts';
 import { ContractError } from './error.ts';
 import { parsePointer } from './pointer.ts';
 import { schemaViolations } from './schema-errors.ts';
@@ -73,6 +74,7 @@ function isDraft07(declared: unknown, parts: Schema[]): boolean {
 function newAjv(draft07: boolean, parts: Schema[], allErrors: boolean): Ajv {
   const ajv = new (draft07 ? Ajv : Ajv2020)({ ...OPTIONS, allErrors });
   formats.default(ajv);
+  compareAsJson(ajv, parts);
   const extensions = parts.flatMap(Object.keys).filter((key) => /^x-[\w:-]+$/.test(key));
   ajv.removeKeyword('id').addVocabulary([...new Set([...ANNOTATIONS, ...extensions])]);
   for (const { format, pattern } of parts) {

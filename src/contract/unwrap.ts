@@ -4,10 +4,10 @@ import { violation } from './violations.ts';
 
 type Format = Contract['format'];
 
-export type Unwrapped = { kind: 'text'; text: string; fenced: boolean } | { kind: 'violation'; violation: Violation };
+type Unwrapped = { kind: 'text'; text: string; fenced: boolean } | { kind: 'violation'; violation: Violation };
 
 /** Openers that were in the prompt, so that the reply holds only what closes them. */
-export interface Opened {
+interface Opened {
   think: boolean;
   fence: boolean;
 }

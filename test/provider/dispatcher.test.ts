@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { createServer, request as forward } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { afterAll, afterEach, beforeAll, beforeEach, expect, test, vi } from 'vitest';
+import { createRequire } from 'node:module';
+import { type AddressInfo, createServer as createTcpServer } from 'node:net';
+import { afterAll, afterEach, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import type { Config } from '../../src/config/types.ts';
 import { createCaller } from '../../src/provider/call.ts';
 import { createDispatcher } from '../../src/provider/dispatcher.ts';
@@ -87,4 +89,44 @@ test.each([
   const outcomes = await Promise.all(Array.from({ length: calls }, () => callModel(call)));
   await dispatcher.destroy();
   expect(outcomes.filter(({ kind }) => kind === 'reply')).toHaveLength(calls);
+});
+
+/** Takes connections and says nothing, so neither a TLS handshake nor a tunnel is ever made. */
+async function startSilent() {
+  const server = createTcpServer((socket) => socket.resume()).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  return { server, host: `127.0.0.1:${(server.address() as AddressInfo).port}` };
+}
+
+test.each(['provider', 'proxy'])(
+  'a %s that lets no connection be made is a fault before the attempt ends',
+  async (who) => {
+    const { server, host } = await startSilent();
+    const closed = once(server, 'connection').then(([socket]) => once(socket, 'close'));
+    const dispatcher = createDispatcher(who === 'proxy' ? { https: `http://${host}` } : {}, 500);
+    const call = { model: modelAt(`https://${host}/v1`, 'm'), request: chat(), timeoutMs: 8000 };
+    const fault = faultOf(await createCaller(dispatcher, SETTINGS)(call));
+    expect(fault).toMatchObject({
+      code: 'network',
+      retryable: false,
+      summary: expect.stringContaining('CONNECT_TIMEOUT'),
+    });
+    await dispatcher.destroy();
+    await closed;
+  },
+);
+
+test('a plain HTTP call through a proxy may take longer than the five minutes that undici allows', async () => {
+  const clock = createRequire(import.meta.url)('undici/lib/util/timers.js');
+  upstream.answer('patient', () => {
+    clock.tick(1000);
+    clock.tick(400_000);
+    return OK;
+  });
+  const dispatcher = createDispatcher({ http: proxyUrl });
+  onTestFinished(() => dispatcher.destroy());
+  completionOf(
+    await createCaller(dispatcher, SETTINGS)({ model: modelAt(upstream.baseUrl, 'patient'), request: chat() }),
+  );
 });

@@ -15,7 +15,7 @@ export interface Store {
   count(table: string): Promise<number>;
   /** Makes all the writes, durably, if all the checks hold; otherwise makes none and answers false. After a rejection the outcome is unknown. */
   commit(change: Change): Promise<boolean>;
-  /** Settings of the store that put halts and holds at risk, in words. */
+  /** Settings or troubles of the store that put halts and holds at risk, in words. */
   warnings(): Promise<string[]>;
   close(): Promise<void>;
 }

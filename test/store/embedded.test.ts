@@ -1,13 +1,27 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  type StatsFs,
+  statfsSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { openStore } from '../../src/store/open.ts';
 import { StoreUnavailable } from '../../src/store/store.ts';
 import { silentLog } from '../../src/telemetry/log.ts';
+
+vi.mock('node:fs', async (original) => {
+  const fs = await original<typeof import('node:fs')>();
+  return { ...fs, statfsSync: vi.fn(fs.statfsSync) };
+});
 
 function folder() {
   const parent = mkdtempSync(join(tmpdir(), 'canarygate-embedded-'));
@@ -29,10 +43,14 @@ const program = (dir: string, code: string) => [
    ${code}`,
 ];
 
+function withFileLimit(blocks: number, args: string[]) {
+  const limited = ['-c', `ulimit -f ${blocks} && exec "$@"`, 'sh', process.execPath, ...args];
+  return spawnSync('sh', limited, { encoding: 'utf8', timeout: 40_000 });
+}
+
 /** What `code` prints, in a process whose files cannot grow past a few megabytes. */
 function onSmallDisk(code: string) {
-  const limited = ['-c', 'ulimit -f 8192 && exec "$@"', 'sh', process.execPath, ...program(folder(), code)];
-  const { status, stdout, stderr } = spawnSync('sh', limited, { encoding: 'utf8', timeout: 40_000 });
+  const { status, stdout, stderr } = withFileLimit(8192, program(folder(), code));
   expect(status, stderr).toBe(0);
   return JSON.parse(stdout);
 }
@@ -118,4 +136,21 @@ test('as the disk fills under concurrent commits, exactly those that resolved ar
   const { made, kept } = onSmallDisk(code);
   expect(made).toBeGreaterThan(0);
   expect(kept).toBe(made);
+});
+
+test('a disk that is nearly full is a warning, until there is room again', async () => {
+  const store = await open(folder());
+  const leaving = (bavail: number) => vi.mocked(statfsSync).mockReturnValueOnce({ bavail, bsize: 4096 } as StatsFs);
+  leaving(800);
+  expect(await store.warnings()).toEqual([expect.stringContaining('has 3 MiB free')]);
+  leaving(1_000_000);
+  expect(await store.warnings()).toEqual([]);
+});
+
+test('a new store with no room for its files is refused with the cause, and leaves none behind', () => {
+  const dir = folder();
+  const { signal, stderr } = withFileLimit(1, program(dir, ''));
+  expect(signal).toBe(null);
+  expect(stderr).toMatch(/StoreUnavailable.*The embedded store.*too large/);
+  expect(readdirSync(dir)).toEqual([]);
 });

@@ -1,9 +1,14 @@
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import type { RedisConfig } from '../../src/config/types.ts';
 import { openStore } from '../../src/store/open.ts';
 import { type Store, StoreUnavailable, type Write } from '../../src/store/store.ts';
 import { silentLog } from '../../src/telemetry/log.ts';
+import { needProgram } from '../support/programs.ts';
 import { freePort, startCluster, startRedis, startSentinel, until } from '../support/redis.ts';
 
 async function started<T extends { stop(): Promise<void> }>(starting: Promise<T>) {
@@ -56,6 +61,29 @@ test('TLS with a password works, and each way of getting it wrong is named witho
   const causes = [/TLS/, /WRONGPASS/, /NOAUTH/, /self.signed certificate/, /ECONNRESET|closed/, /DB index/];
   expect(messages).toEqual(causes.map((cause) => expect.stringMatching(cause)));
   expect(messages.join()).not.toContain('secret');
+});
+
+test('a Redis that asks for a client certificate takes the one it trusts, and no other', async () => {
+  const dir = mkdtempSync(join(tmpdir(), 'canarygate-certificates-'));
+  onTestFinished(() => rmSync(dir, { recursive: true }));
+  const [trusted, stranger] = ['trusted', 'stranger'].map((name) => {
+    const request = `req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=${name} -keyout ${name}.key -out ${name}.pem`;
+    const openssl = needProgram('openssl', { apt: 'openssl', brew: 'openssl' });
+    execFileSync(openssl, request.split(' '), { cwd: dir, stdio: 'pipe' });
+    const read = (ending: string) => readFileSync(join(dir, `${name}.${ending}`), 'utf8');
+    return { cert: read('pem'), key: read('key') };
+  });
+  const redis = await started(startRedis({ tls: true }));
+  await redis.send('CONFIG', 'SET', 'tls-ca-cert-file', join(dir, 'trusted.pem'));
+  await redis.send('CONFIG', 'SET', 'tls-auth-clients', 'yes');
+  const showing = (files?: object) => ({ ...redis.config, tls: { ...redis.config.tls, ...files } });
+
+  const store = await open(showing(trusted));
+  await put(store, 'a');
+  expect(await get(store, 'a')).toBe('v');
+  // Redis sends its alert and closes at once, so a reset can overtake the alert.
+  expect(await refusal(showing())).toMatch(/certificate required|ECONNRESET|EPIPE/);
+  expect(await refusal(showing(stranger))).toMatch(/unknown ca|ECONNRESET|EPIPE/);
 });
 
 test('a user that may touch only its prefix and run no dangerous command but INFO can do everything', async () => {

@@ -1,6 +1,8 @@
-import { chmodSync, mkdirSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { open } from 'lmdb';
 import { type Change, type Store, StoreUnavailable } from '../store.ts';
+import { diskWarnings, requireRoom } from './disk.ts';
 import { applyChange, countRows, type Database, readRow, scanRows } from './rows.ts';
 
 /** Another process can be frozen while it has the write lock. */
@@ -57,7 +59,7 @@ export function openEmbedded(dir: string): Store {
     scan: (table, range) => read(() => scanRows(db, table, range)),
     count: (table) => read(() => countRows(db, table)),
     commit,
-    warnings: async () => [],
+    warnings: () => read(() => diskWarnings(dir)),
     close: () => db.close(),
   };
 }
@@ -66,6 +68,7 @@ function openFolder(dir: string): Database {
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   // Held requests are source code, so a folder that was already there is closed to others too.
   chmodSync(dir, 0o700);
+  if (!existsSync(join(dir, 'lock.mdb'))) requireRoom(dir);
   return open<string, Buffer>({
     path: dir,
     // Otherwise a path with a dot is taken for a file.

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { type Dispatcher, request } from 'undici';
 import type { AlertSink } from '../config/types.ts';
 import { retryAfterMs } from '../provider/retry-after.ts';
@@ -33,13 +34,15 @@ export async function post(
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   let response: Dispatcher.ResponseData;
   try {
-    response = await request(channel.url, {
+    const answered = request(channel.url, {
       method: 'POST',
       headers: { 'content-type': 'application/json', 'user-agent': 'canarygate', ...headers },
       body,
       dispatcher,
       signal,
     });
+    // undici heeds a signal only once it has a connection.
+    response = await Promise.race([answered, once(signal, 'abort').then(() => Promise.reject(signal.reason))]);
   } catch (error) {
     const { code, name } = error as NodeJS.ErrnoException;
     const problem = signal.aborted ? `no answer in ${TIMEOUT_MS / 1000} s` : `no connection (${code ?? name})`;

@@ -11,7 +11,7 @@ import { type Outbox, outboxes } from './outbox.ts';
 const TICK_WAIT_MS = 1000;
 const PAGES_PER_TICK = 20;
 
-export interface Sender {
+interface Sender {
   /** Call it about once a second. With `flush` it skips the batching delay and waits for the receivers. */
   tick(options?: { flush?: boolean }): Promise<void>;
   /** Events and alerts that this process's sinks have yet to be sent. */

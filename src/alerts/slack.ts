@@ -7,12 +7,19 @@ const SECTION_CHARS = 3000;
 /** Slack parses no mention, link or markup in plain_text. */
 const plain = (text: string, max: number): object => ({ type: 'plain_text', text: clip(text, max), emoji: false });
 
+const escaped = (text: string): string => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+
+/** Not a button: Slack shows a warning beside one whose click no app answers. */
+function linkTo(url: string): object {
+  const text = `<${escaped(url).replaceAll('|', '%7C')}|Open the console>`;
+  return { type: 'section', text: { type: 'mrkdwn', text, verbatim: true } };
+}
+
 function message({ title, evidence, next, link }: Words): object {
   const sections = [evidence, next].map((lines) => lines.join('\n').trim()).filter(Boolean);
-  const button = { type: 'button', text: plain('Open the console', HEADER_CHARS), url: link };
   return {
     // The notification's text cannot be plain_text, so it is escaped and its parsing is switched off.
-    text: title.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;'),
+    text: escaped(title),
     mrkdwn: false,
     parse: 'none',
     unfurl_links: false,
@@ -20,7 +27,7 @@ function message({ title, evidence, next, link }: Words): object {
     blocks: [
       { type: 'header', text: plain(title, HEADER_CHARS) },
       ...sections.map((text) => ({ type: 'section', text: plain(text, SECTION_CHARS) })),
-      ...(link ? [{ type: 'actions', elements: [button] }] : []),
+      ...(link ? [linkTo(link)] : []),
     ],
   };
 }

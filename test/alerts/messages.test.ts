@@ -91,7 +91,8 @@ test('a mention or a link reaches Slack as plain text, and messages go a second 
   expect(body).toMatchObject({ mrkdwn: false, text: expect.stringMatching(/^&lt;!channel&gt; [^<>]*&amp;[^<>]*$/) });
   expect(body.blocks[1].text).toMatchObject({ type: 'plain_text', text: expect.stringContaining(text) });
   expect(body.blocks[2].text.text).toContain(`canarygate recall '${text}'`);
-  expect(JSON.stringify(body.blocks)).not.toContain('mrkdwn');
+  expect(JSON.stringify(body.blocks.slice(0, -1))).not.toContain('mrkdwn');
+  expect(body.blocks.at(-1).text.text).toMatch(/^<https:\/\/gate\.example\/[^<>| ]+\|Open the console>$/);
   expect(times[1]! - times[0]!).toBeGreaterThan(950);
 });
 

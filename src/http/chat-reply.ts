@@ -89,6 +89,12 @@ export function sendHold(
   });
 }
 
+function causeOf({ code }: Problem): string {
+  return code === 'model_not_found'
+    ? "the bot's base URL names no route of the gateway, so correct it and run the bot again"
+    : `the gateway could neither review nor queue it (${code}), so run it again`;
+}
+
 /** A bot that swallows a hold swallows any other error too, so where the route has a notice, that is what it gets. */
 export function sendRefusal(
   app: App,
@@ -100,16 +106,7 @@ export function sendRefusal(
   if (reply.raw.headersSent) {
     reply.raw.end(`data: ${errorText(problem)}\n\n`);
     mindSlowReader(app, reply.raw);
-  } else if (
-    !sendNotice(
-      app,
-      reply,
-      route,
-      form ?? UNREAD,
-      undefined,
-      `the gateway could neither review nor queue it (${problem.code}), so run it again`,
-    )
-  ) {
+  } else if (!sendNotice(app, reply, route, form ?? UNREAD, undefined, causeOf(problem))) {
     // Fastify would close the connection on a body that is still arriving, and the client would see a reset in place of this.
     sendProblem(reply.removeHeader('connection'), problem);
   }

@@ -81,11 +81,11 @@ function report(
   }
 }
 
-/** The route of a request whose body is unread or unreadable, where that is beyond doubt. */
+/** The route of a request whose body is unread or unreadable, or whose URL misspells it, where that is beyond doubt. */
 function evidentRoute({ config, router }: App, request: FastifyRequest): Route | undefined {
   const { route } = request.params as { route?: string };
-  if (route !== undefined) return config.routes.get(route);
-  return config.routes.size === 1 ? router.fallback : undefined;
+  const named = route === undefined ? undefined : config.routes.get(route);
+  return named ?? (config.routes.size === 1 ? router.fallback : undefined);
 }
 
 /** `POST /chat/completions`. The body stays bytes, so this needs a scope of its own. */
@@ -122,7 +122,8 @@ export function chatRoutes(api: Api, service: Service, admission: Admission): vo
     app.metrics.refusals.inc({ code: problem.code });
     app.log.warn({ requestId: request.id, client: request.caller || undefined, code: problem.code }, 'refused');
     const pastALimit = problem.status === 413 || problem.status === 429 || problem.status === 503;
-    sendRefusal(app, reply, pastALimit ? evidentRoute(app, request) : undefined, undefined, problem);
+    const noticed = pastALimit || problem.code === 'model_not_found';
+    sendRefusal(app, reply, noticed ? evidentRoute(app, request) : undefined, undefined, problem);
   });
 
   const complete = async (request: FastifyRequest, reply: FastifyReply): Promise<void> => {

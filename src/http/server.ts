@@ -96,7 +96,7 @@ export async function buildServer(service: Service, admission: Admission): Promi
     throw new ApiError(
       404,
       'not_found',
-      `There is no ${method} ${url.split('?')[0]?.slice(0, 200)}. Chat requests go to POST /v1/chat/completions; /openapi.json lists the rest.`,
+      `There is no ${method} ${url.split('?')[0]?.slice(0, 200)}. Chat requests go to POST /v1/chat/completions, and the console is at /console; /openapi.json lists the rest.`,
     );
   });
 

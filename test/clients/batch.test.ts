@@ -51,9 +51,9 @@ async function startExample(modelA = labeller()) {
     keep: (kept: object[]) => writeFileSync(file, kept.map((row) => `${JSON.stringify(row)}\n`).join('')),
     liveCalls: () => provider.calls.filter(({ kind }) => kind === 'live'),
     cli: (...args: string[]) => runCli(args, { cwd, env: { ...env, CANARYGATE_URL: gateway.url } }),
-    async job() {
+    async job(GATEWAY_URL = gateway.url) {
       const args = ['label.mjs', 'messages.jsonl', 'labels.jsonl'];
-      const child = spawn(process.execPath, args, { cwd, env: { GATEWAY_URL: gateway.url } });
+      const child = spawn(process.execPath, args, { cwd, env: { GATEWAY_URL } });
       const [stdout, [code]] = await Promise.all([text(child.stdout), once(child, 'close')]);
       return { stdout, code };
     },
@@ -67,6 +67,14 @@ test('the job labels every message in the words that the canary proved, and not 
   expect(new Set(example.rows().map(({ by }) => by))).toEqual(new Set(['model-b']));
   const asked = example.provider.calls.filter(({ kind }) => kind !== 'probe');
   expect(new Set(asked.map(({ body }: any) => body.messages[0].content)).size).toBe(1);
+});
+
+test('the job takes an address with /v1, and exits 2 when the gateway is down', async () => {
+  const example = await startExample();
+  expect((await example.job(`${example.url}/v1/`)).code).toBe(0);
+  example.keep([]);
+  await example.kill();
+  expect(await example.job()).toEqual({ code: 2, stdout: '' });
 });
 
 test("a message with a label outside the six is held, and a later run picks up a person's answer", async () => {

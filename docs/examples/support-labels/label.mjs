@@ -1,13 +1,17 @@
 // node label.mjs MESSAGES LABELS
-// Labels each message that LABELS does not have yet. Exits 0 when all have a label, and 1 when some do not.
+// Labels each message that LABELS does not have yet. Exits 0 when all have a label, 1 when some are held, and 2 when it cannot go on.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 
 const [messagesFile, labelsFile] = process.argv.slice(2);
 const { GATEWAY_URL = 'http://127.0.0.1:8080', GATEWAY_API_KEY = 'none' } = process.env;
-if (!labelsFile) {
-  console.error('Usage: node label.mjs MESSAGES LABELS');
+const gateway = GATEWAY_URL.replace(/(\/v1)?\/?$/, '');
+
+function stop(why) {
+  console.error(why);
   process.exit(2);
 }
+
+if (!labelsFile) stop('Usage: node label.mjs MESSAGES LABELS');
 
 const read = (file) => new TextDecoder().decode(readFileSync(file));
 const rows = (file) =>
@@ -25,11 +29,11 @@ function ask(text) {
     { role: 'system', content: system },
     { role: 'user', content: text },
   ];
-  return fetch(`${GATEWAY_URL}/v1/chat/completions`, {
+  return fetch(`${gateway}/v1/chat/completions`, {
     method: 'POST',
     headers: { authorization: `Bearer ${GATEWAY_API_KEY}`, 'content-type': 'application/json' },
     body: JSON.stringify({ model: 'labels', messages, temperature: 0 }),
-  });
+  }).catch(({ cause }) => stop(`Cannot reach ${gateway} (${cause?.message}). Start the gateway, or set GATEWAY_URL.`));
 }
 
 const done = new Set(existsSync(labelsFile) ? rows(labelsFile).map(({ id }) => id) : []);
@@ -46,7 +50,7 @@ for (const { id, text } of rows(messagesFile).filter(({ id }) => !done.has(id)))
     console.log(`${id} is held as ${error.queue_id} (${error.reason})`);
     held++;
   } else {
-    throw new Error(`${id} was neither labelled nor held: ${error.message}`);
+    stop(`${id} was neither labelled nor held: ${error.message}`);
   }
 }
 console.log(`${done.size} labelled, ${held} held`);

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from '../config/error.ts';
 import type { Config } from '../config/types.ts';
 import { expireClosed } from '../queue/closing.ts';
+import { Announcer } from './announcer.ts';
 import { type App, assemble } from './assemble.ts';
 import { Chore } from './chore.ts';
 import { Conditions } from './conditions.ts';
@@ -19,8 +20,9 @@ export class Service {
   private started = false;
   private readonly resources: Resources;
   private readonly conditions = new Conditions();
+  private readonly announcer = new Announcer();
   private readonly chores: Record<
-    'canary' | 'watch' | 'ledger' | 'tally' | 'losses' | 'captures' | 'conditions' | 'alerts' | 'upkeep',
+    'canary' | 'watch' | 'ledger' | 'tally' | 'losses' | 'captures' | 'conditions' | 'status' | 'alerts' | 'upkeep',
     Chore
   >;
 
@@ -45,6 +47,7 @@ export class Service {
       losses: chore('losses', 500, () => this.makeGoodLosses()),
       captures: chore('captures', 1000, () => captures.refresh()),
       conditions: chore('conditions', 1000, () => this.conditions.check(this.app)),
+      status: chore('status', 500, () => this.announcer.check(this.app)),
       alerts: chore('alerts', 500, () => this.app.sender.tick()),
       upkeep: chore('upkeep', 60_000, () => this.upkeep()),
     };
@@ -69,18 +72,19 @@ export class Service {
     await old.canary.stop();
   }
 
-  /** Stops the background work, writes what it had gathered, and closes the store. */
-  async close(): Promise<void> {
+  /**
+   * Stops the background work, writes what it had gathered, and closes the store. A gateway leaves unsent alerts to its
+   * peers or to its next start. After a one-off command there may be neither.
+   */
+  async close({ sendAlerts = !this.started } = {}): Promise<void> {
     const { store, dispatcher, holds, memory, log } = this.resources;
     const { watch, ledger, tally, losses } = this.chores;
     const stopped = Object.values(this.chores).map((chore) => chore.stop());
-    const wasStarted = this.started;
     this.started = false;
     await Promise.all([this.app.canary.stop(), ...stopped]);
     await Promise.all([watch, ledger, tally, losses].map((chore) => chore.run()));
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
-    // A gateway leaves unsent alerts to its peers or to its next start. After a one-off command there may be neither.
-    const last = [holds.close(), wasStarted ? undefined : this.sendLastAlerts()];
+    const last = [holds.close(), sendAlerts ? this.sendLastAlerts() : undefined];
     await Promise.all(last).catch((error: unknown) => reportTrouble(log, 'shutdown', error));
     await Promise.all([dispatcher.destroy(), store.close()]);
   }

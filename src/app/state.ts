@@ -15,11 +15,12 @@ function allRoutes({ config }: App): Route[] {
   return [...config.routes.values()].flatMap((route) => (route.prose ? [route, route.prose.route] : [route]));
 }
 
-function show(
-  { halted, proven, weight, strikes }: Standing,
-  needsProof = true,
-): Pick<ModelState, 'status' | 'weight' | 'strikes'> {
-  return { status: halted ? 'halted' : proven || !needsProof ? 'active' : 'unproven', weight, strikes };
+export function statusOf({ halted, proven }: Standing, needsProof = true): ModelState['status'] {
+  return halted ? 'halted' : proven || !needsProof ? 'active' : 'unproven';
+}
+
+function show(standing: Standing, needsProof?: boolean): Pick<ModelState, 'status' | 'weight' | 'strikes'> {
+  return { status: statusOf(standing, needsProof), weight: standing.weight, strikes: standing.strikes };
 }
 
 async function progressOf({ store }: App, { member, plan: { current } }: ModelView): Promise<ModelState['running']> {
@@ -117,7 +118,7 @@ export async function stateOf(app: App): Promise<State> {
         .filter(([, { eligible }]) => eligible.length === 0)
         .map(([name]) => `No model may serve the route ${name}.`),
       ...models.flatMap(([name, model]) => concernsOf(name, model)),
-      ...(recent.mostly(now) ? ['Most recent requests were held.'] : []),
+      ...(open > 0 && recent.mostly(now) ? ['Most recent requests were held.'] : []),
       ...(fill >= 1 ? ['The manual queue is full.'] : []),
     ];
     const status = reasons.length > 0 ? 'degraded' : 'ok';

@@ -1,10 +1,10 @@
 import type { RunReport } from '../app/run-report.ts';
 import { BAD_VERDICT, CannotRun, COULD_NOT_RUN, type Exit, GOOD } from './exit.ts';
-import type { RemoteOptions } from './options.ts';
+import { commandLine, type RemoteOptions } from './options.ts';
 import { connect } from './remote.ts';
 import type { RunOptions } from './runner.ts';
 import { aside, out, styled } from './terminal.ts';
-import { runSpan, statusSpan } from './words.ts';
+import { metFaults, runSpan, statusSpan } from './words.ts';
 
 type CanaryOptions = RunOptions & RemoteOptions & { remote?: boolean };
 
@@ -34,15 +34,18 @@ async function runOnGateway(options: CanaryOptions): Promise<Ran[]> {
   return reports.map((report) => ({ report, halt: remote.state.models[report.model]?.halt?.reason }));
 }
 
-const metFaults = ({ verdict, errors }: RunReport): boolean => verdict === 'inconclusive' && errors > 0;
-
-function explain({ report, halt = '' }: Ran): void {
+function explain(next: RemoteOptions, { report, halt = '' }: Ran): void {
   const { model, halted, verdict, fault, contractFailures } = report;
   if (halted) {
-    const way = verdict === 'clean' ? 'This run was clean, but only a promotion lifts a halt.' : '';
-    aside.say(styled('red', `${model} is halted.`), ` ${[halt, way].filter(Boolean).join(' ')}`.trimEnd());
-  } else if (metFaults(report)) aside.say(styled('yellow', `${model} got no verdict:`), ` ${fault}.`);
-  else if (contractFailures > 0)
+    const clean = verdict === 'clean';
+    const way = clean ? 'This run was clean, but only a promotion lifts a halt:' : 'For the evidence and the way back:';
+    aside.say(styled('red', `${model} is halted.`), ` ${[halt, way].filter(Boolean).join(' ')}`);
+    const words = clean ? ['promote', model, '--reason', 'what was fixed'] : ['state', model];
+    aside.command(commandLine(next, ...words));
+  } else if (metFaults(report)) {
+    aside.say(styled('yellow', `${model} got no verdict:`), ` ${fault}. For the provider's own words:`);
+    aside.command(commandLine({ config: next.config }, 'check', '--providers'));
+  } else if (contractFailures > 0)
     aside.say(styled('yellow', `${model} has a strike.`), ' A contract failure in its next run halts it.');
 }
 
@@ -62,7 +65,7 @@ export async function canary(options: CanaryOptions): Promise<Exit> {
     ]);
     out.table(['MODEL', 'STATUS', 'WEIGHT', 'STRIKES', 'RUN'], rows);
   }
-  ran.forEach(explain);
+  for (const each of ran) explain({ ...options, local: !remote }, each);
   if (reports.some(({ halted }) => halted)) return BAD_VERDICT;
   return reports.some(metFaults) ? COULD_NOT_RUN : GOOD;
 }

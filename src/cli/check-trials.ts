@@ -27,12 +27,20 @@ type Result = Omit<Finding, 'subject'>;
 /** With no token limit: providers disagree on that field's name, and a reasoning model would spend it all on thinking. */
 const GREETING = { messages: [{ role: 'user', content: 'Reply with the one word: ready' }] };
 
+/** A 404 does not say which of the two is wrong, so this shows both. The query may hold a key, and is left out. */
+function whatWasAsked({ id, provider }: Model): string {
+  const { origin, pathname } = new URL(provider.baseUrl);
+  const hint = /\/v\d/.test(pathname) ? '' : ' Most base URLs end in /v1.';
+  return `It was asked for "${id}" at ${origin}${pathname}.${hint}`;
+}
+
 async function tryModel(model: Model, config: Config, dispatcher: Dispatcher): Promise<Result> {
   const outcome = await createCaller(dispatcher, config)({ model, request: requestOf(GREETING) });
   if (outcome.kind !== 'fault')
     return { ok: true, detail: `${model.provider.name} answered in ${Math.round(outcome.latencyMs)} ms` };
-  const { summary, detail } = outcome.fault;
-  return { ok: false, detail: detail ? `${summary}: ${detail}` : summary };
+  const { code, summary, detail } = outcome.fault;
+  const said = detail ? `${summary}: ${detail}` : summary;
+  return { ok: false, detail: code === 'bad_endpoint' ? `${said.replace(/\.$/, '')}. ${whatWasAsked(model)}` : said };
 }
 
 async function tryAlert(sink: AlertSink | undefined, dispatcher: Dispatcher): Promise<Result> {

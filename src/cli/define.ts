@@ -34,7 +34,10 @@ export function configured(command: Command): Command {
 export function remote(command: Command): Command {
   const url = new Option('--url <url>', "the gateway (default: CANARYGATE_URL, else the configuration's address)");
   const admin = new Option('--as <name>', 'which of auth.admins to act as (default: ADMIN_TOKEN, else the only one)');
-  return configured(command).addOption(url.helpGroup('Common options:')).addOption(admin.helpGroup('Common options:'));
+  const local = new Option('--local', "use the configuration's store, with no gateway").conflicts(['url', 'remote']);
+  configured(command);
+  for (const option of [url, local, admin]) command.addOption(option.helpGroup('Common options:'));
+  return command;
 }
 
 /** An action that loads its module only when it is run, so that help and the other commands start fast. */

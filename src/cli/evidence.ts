@@ -2,7 +2,7 @@ import type { Evidence } from '../app/evidence.ts';
 import type { FixtureResult, Run } from '../registry/records.ts';
 import { PROBES } from '../standing/ladder.ts';
 import { BAD_VERDICT, type Exit, GOOD } from './exit.ts';
-import { commandLine, type RemoteOptions } from './options.ts';
+import { canaryLine, commandLine, type RemoteOptions } from './options.ts';
 import { connect, path } from './remote.ts';
 import { out, present, styled } from './terminal.ts';
 import { ago, count, probeSpan, runSpan, statusSpan, when } from './words.ts';
@@ -60,7 +60,7 @@ function showWayOn(options: RemoteOptions, { model, state, halt, objection }: Ev
     return;
   }
   out.say(`${objection} Once the cause is fixed, run the canary${halt ? ', then promote' : ''}:`);
-  out.command(commandLine(options, 'canary', '--remote', '--model', model));
+  out.command(canaryLine(options, model));
   if (halt) out.command(commandLine(options, ...promote, 'what was fixed'));
   out.say('Or overrule the evidence. The audit log records that you did:');
   out.command(commandLine(options, ...promote, 'why it is safe', '--force'));

@@ -14,7 +14,7 @@ function defineSetUp(program: Command): void {
     ),
   );
   configured(define(program, 'init', 'write a commented canarygate.yaml', ['init --preset pr-agent']))
-    .option('--preset <name>', "a known bot's contract (default: review)")
+    .option('--preset [name]', "a known bot's contract (default: review); with no name, list them")
     .option('--force', 'replace the file if it exists')
     .action(
       lazily(
@@ -77,7 +77,7 @@ function defineRuns(program: Command): void {
 }
 
 function defineStanding(program: Command): void {
-  program.commandsGroup('Operate a running gateway:');
+  program.commandsGroup('Operate a running gateway (or, with --local, its store):');
   remote(
     define(program, 'state [model]', "show every model's standing, or one model's evidence", [
       'state',

@@ -36,7 +36,7 @@ function showWayOn(options: RemoteOptions, { id, contract }: ItemDetail): void {
     const schema = isObject(contract.schema) ? contract.schema : {};
     const keys = isObject(schema.properties) ? `, with the keys ${Object.keys(schema.properties).join(', ')}` : '';
     const levels = contract.levels.length > 0 ? ` Its severities are ${contract.levels.join(', ')}.` : '';
-    out.say(`An answer is ${contract.format.toUpperCase()} that passes the contract ${contract.name}${keys}.${levels}`);
+    out.say(`An answer is ${contract.format.toUpperCase()} that passes the route's contract${keys}.${levels}`);
     out.command(commandLine(options, 'queue', 'resolve', id, '--file', `answer.${contract.format}`));
     out.command(commandLine(options, 'queue', 'retry', id));
   }

@@ -36,28 +36,46 @@ export class Refusal extends CannotRun {
 export const path = (parts: TemplateStringsArray, ...values: string[]): string =>
   String.raw(parts, ...values.map(encodeURIComponent));
 
+interface Exchange {
+  url: URL;
+  method: NonNullable<Request['method']>;
+  headers: Record<string, string>;
+  payload: string | undefined;
+  patient: boolean | undefined;
+}
+
+/** `answer` is undefined if the body is not JSON. */
+export type Transport = (exchange: Exchange) => Promise<{ status: number; answer: unknown }>;
+
 /** On node:http, since fetch gives up on any answer after five minutes and a run can take longer. */
-async function send<Answer>(base: string, at: string, request: Request, credential?: Credential): Promise<Answer> {
+const overHttp: Transport = async ({ url, method, headers, payload, patient }) => {
+  const client = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
+  const sent = client.request(url, { method, headers, agent: false, timeout: patient ? 0 : TIMEOUT_MS });
+  sent.on('timeout', () => sent.destroy(new Error(`no answer in ${TIMEOUT_MS / 1000} s`)));
+  const [response] = (await once(sent.end(payload), 'response').catch((error: NodeJS.ErrnoException) => {
+    const advice =
+      method === 'GET'
+        ? 'Start it with `canarygate serve`, or give its --url. If you run the canary with no server, add --local.'
+        : 'The change may or may not have been made.';
+    throw new CannotRun(`Cannot reach a gateway at ${url.origin} (${error.message || error.code}). ${advice}`);
+  })) as [IncomingMessage];
+  return { status: response.statusCode ?? 0, answer: await json(response).catch(() => undefined) };
+};
+
+async function send<Answer>(
+  { base, transport }: { base: string; transport: Transport },
+  at: string,
+  request: Request,
+  credential?: Credential,
+): Promise<Answer> {
   const { method = 'GET', query = {}, body, patient } = request;
   const url = new URL(base + at);
   for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
-  const client = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
   const headers = {
     ...(credential && { authorization: `Bearer ${credential.token}` }),
     ...(body && { 'content-type': 'application/json' }),
   };
-  const sent = client.request(url, { method, headers, agent: false, timeout: patient ? 0 : TIMEOUT_MS });
-  sent.on('timeout', () => sent.destroy(new Error(`no answer in ${TIMEOUT_MS / 1000} s`)));
-  const [response] = (await once(sent.end(JSON.stringify(body)), 'response').catch((error: NodeJS.ErrnoException) => {
-    const advice =
-      method === 'GET'
-        ? 'Start it with `canarygate serve`, or give its --url.'
-        : 'The change may or may not have been made.';
-    throw new CannotRun(`Cannot reach a gateway at ${base} (${error.message || error.code}). ${advice}`);
-  })) as [IncomingMessage];
-
-  const { statusCode: status = 0 } = response;
-  const answer = await json(response).catch(() => undefined);
+  const { status, answer } = await transport({ url, method, headers, payload: JSON.stringify(body), patient });
   if (isObject(answer) && isObject(answer.error) && typeof answer.error.message === 'string') {
     if (status === 401 && credential) answer.error.message += ` The token came from ${credential.origin}.`;
     throw new Refusal(status, answer as ErrorBody);
@@ -80,18 +98,20 @@ export interface Remote {
 /** Reads /state first, to say which gateway this is, and so that no token goes to something that is not one. */
 export async function connect(options: RemoteOptions): Promise<Remote> {
   const source = sourceOf(options);
-  const url = await addressOf(options, source);
+  const url = options.local ? new URL('http://localhost') : await addressOf(options, source);
   const base = url.origin + url.pathname.replace(/\/$/, '');
-  const state = await send<State>(base, '/state', {});
+  const transport = options.local ? await (await import('./local.ts')).localTransport(options) : overHttp;
+  const state = await send<State>({ base, transport }, '/state', {});
+  const store = `${state.store.kind === 'redis' ? 'Redis' : 'embedded'} store`;
   aside.line(
-    styled('dim', `The gateway at ${base}, on its ${state.store.kind === 'redis' ? 'Redis' : 'embedded'} store`),
+    styled('dim', options.local ? `The ${store}, with no gateway` : `The gateway at ${base}, on its ${store}`),
   );
   let credential: Credential | undefined;
   return {
     state,
     async admin(at, request = {}) {
       credential ??= await credentialFor(url, options, source);
-      return send(base, `/admin${at}`, request, credential);
+      return send({ base, transport }, `/admin${at}`, request, credential);
     },
   };
 }

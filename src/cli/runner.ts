@@ -18,7 +18,7 @@ export type RunOptions = Options & { model?: string[]; cassette?: string };
 const BAR_WIDTH = 20;
 
 /** The service's warnings, such as an alert that could not be sent. A run's own result is the command's to print. */
-const warnings = pino(
+export const warnings = pino(
   { level: 'warn', base: null, timestamp: false },
   {
     write(line) {

@@ -7,6 +7,7 @@ import { type Listening, listen } from '../http/listen.ts';
 import { createLog, type Log } from '../telemetry/log.ts';
 import { adminTokenPath, withAdmin } from './admin-token.ts';
 import { type Exit, GOOD } from './exit.ts';
+import { narrator } from './narration.ts';
 import { type Options, sourceOf } from './options.ts';
 
 /** On top of `timeouts.total`, for the last holds and batches to be stored. */
@@ -33,7 +34,8 @@ function reloadOnHangUp(gateway: Listening, load: () => Promise<Config>, log: Lo
 export async function serve(options: Options): Promise<Exit> {
   const load = (): Promise<Config> => loadConfig(sourceOf(options));
   const config = await load();
-  const log = await createLog(config.log, { fd: process.stdout.fd, isTTY: process.stdout.isTTY && !options.json });
+  const narrate = process.stdout.isTTY && !options.json ? narrator(options) : undefined;
+  const log = await createLog(config.log, { fd: process.stdout.fd, narrate });
   const gateway = await listen(withAdmin(config), { log, now: Date.now, random: Math.random });
   reloadOnHangUp(gateway, load, log);
   closeWithGrace(

@@ -6,7 +6,7 @@ import { BAD_VERDICT, type Exit, GOOD } from './exit.ts';
 import { commandLine, type RemoteOptions } from './options.ts';
 import { connect, path, Refusal } from './remote.ts';
 import { aside, out, present, styled } from './terminal.ts';
-import { statusSpan } from './words.ts';
+import { count, statusSpan } from './words.ts';
 
 type Act = RemoteOptions & { reason: string };
 
@@ -15,9 +15,12 @@ export async function promote(model: string, options: Act & { force?: boolean })
   const { reason, force } = options;
   try {
     const changed = await remote.admin<Changed>('/promote', { method: 'POST', body: { model, reason, force } });
-    present(options, changed, ({ status, weight }) =>
-      out.say(`${model} is `, statusSpan(status), `, with weight ${weight}. Each clean run adds to that.`),
-    );
+    present(options, changed, ({ status, weight }) => {
+      out.say(`${model} is `, statusSpan(status), `, with weight ${weight}. Each clean run adds to that.`);
+      if (remote.state.queue.open === 0) return;
+      out.say(`The queue holds ${count(remote.state.queue.open, 'request')}. To retry those that found no model:`);
+      out.command(commandLine(options, 'queue', 'retry', '--all', '--reason', 'no_eligible_model'));
+    });
     return GOOD;
   } catch (error) {
     if (options.json || !(error instanceof Refusal) || error.code !== 'promotion_unsupported') throw error;

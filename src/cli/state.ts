@@ -1,10 +1,10 @@
 import type { ModelState, State } from '../app/state-schema.ts';
 import { PROBES } from '../standing/ladder.ts';
 import { BAD_VERDICT, COULD_NOT_RUN, type Exit, GOOD } from './exit.ts';
-import { commandLine, type RemoteOptions } from './options.ts';
+import { canaryLine, commandLine, type RemoteOptions } from './options.ts';
 import { connect } from './remote.ts';
 import { out, present, type Span, styled } from './terminal.ts';
-import { ago, count, runSpan, statusSpan } from './words.ts';
+import { ago, count, metFaults, runSpan, statusSpan } from './words.ts';
 
 const HEALTH = {
   ok: { style: 'green', exit: GOOD },
@@ -28,6 +28,12 @@ function modelRow([name, { status, weight, strikes, probes, running, lastResult 
 
 function advise(options: RemoteOptions, name: string, { status, halt, lastResult, overdue }: ModelState): void {
   if (status === 'active' && !overdue) return;
+  if (!halt && lastResult && metFaults(lastResult)) {
+    out.line();
+    out.say(`${name} could not be asked. For the provider's own words:`);
+    out.command(commandLine({ config: options.config }, 'check', '--providers'));
+    return;
+  }
   const recovered = halt && lastResult?.verdict === 'clean' && lastResult.startedAt > halt.at;
   out.line();
   out.say(
@@ -37,9 +43,7 @@ function advise(options: RemoteOptions, name: string, { status, halt, lastResult
   );
   out.command(commandLine(options, 'state', name));
   out.command(
-    recovered
-      ? commandLine(options, 'promote', name, '--reason', 'what was fixed')
-      : commandLine(options, 'canary', '--remote', '--model', name),
+    recovered ? commandLine(options, 'promote', name, '--reason', 'what was fixed') : canaryLine(options, name),
   );
 }
 

@@ -28,14 +28,28 @@ export const statusSpan = (status: ModelState['status']): Span =>
 export const probeSpan = (status: ProbeStatus): Span =>
   styled(({ PASS: 'green', UNKNOWN: 'yellow', FAIL: 'red' } as const)[status], status);
 
-export function runSpan({ verdict, passed, directionFailures, contractFailures, errors, fault }: RunSummary): Span {
-  if (verdict === 'clean') return styled('green', `clean, ${passed} passed`);
+export function runFindings({
+  verdict,
+  passed,
+  directionFailures,
+  contractFailures,
+  errors,
+  fault,
+}: RunSummary): string {
+  if (verdict === 'clean') return `clean, ${passed} passed`;
   const findings = [
     passed > 0 && `${passed} passed`,
     directionFailures > 0 && `${directionFailures} below the floor`,
     contractFailures > 0 && `${contractFailures} broke the contract`,
     errors > 0 && `${errors} unanswered${fault ? `: ${fault}` : ''}`,
-  ].filter(Boolean);
-  if (findings.length === 0) return styled('dim', 'no fixtures to ask');
-  return styled(verdict === 'inconclusive' ? 'yellow' : 'red', findings.join(', '));
+  ];
+  return findings.filter(Boolean).join(', ') || 'no fixtures to ask';
+}
+
+/** Whether faults left the run with no verdict. */
+export const metFaults = ({ verdict, errors }: RunSummary): boolean => verdict === 'inconclusive' && errors > 0;
+
+export function runSpan(run: RunSummary): Span {
+  if (run.verdict === 'inconclusive') return styled(metFaults(run) ? 'yellow' : 'dim', runFindings(run));
+  return styled(run.verdict === 'clean' ? 'green' : 'red', runFindings(run));
 }

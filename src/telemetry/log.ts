@@ -11,12 +11,19 @@ const FLUSH_MS = 100;
 // Past this, lines are dropped: a log reader that has stalled must not take the gateway's memory with it.
 const BACKLOG_BYTES = 16 * 1024 * 1024;
 
-/** JSON lines, written in batches; or readable lines on a terminal. */
-export async function createLog({ level }: Config['log'], output: { fd: number; isTTY?: boolean }): Promise<Log> {
+/** Puts a log line into words. */
+type Narrate = (message: string, fields: Record<string, unknown>) => string;
+
+/** JSON lines, written in batches; or, given `narrate`, sentences as they happen. */
+export async function createLog({ level }: Config['log'], output: { fd: number; narrate?: Narrate }): Promise<Log> {
   const options = { level, base: null, formatters: { level: (label: string) => ({ level: label }) } };
-  if (output.isTTY) {
+  const { narrate } = output;
+  if (narrate) {
     const { default: pretty } = await import('pino-pretty');
-    return pino(options, pretty({ destination: output.fd, singleLine: true, sync: true }));
+    const messageFormat = ({ level: _level, time: _time, msg, ...fields }: Record<string, unknown>): string =>
+      narrate(`${msg}`, fields);
+    const look = { messageFormat, hideObject: true, translateTime: 'SYS:HH:MM:ss' };
+    return pino(options, pretty({ destination: output.fd, sync: true, ...look }));
   }
   const batching = { sync: false, minLength: FLUSH_BYTES, maxLength: BACKLOG_BYTES, periodicFlush: FLUSH_MS };
   return pino(options, pino.destination({ dest: output.fd, ...batching }));

@@ -40,6 +40,16 @@ test('an operator reads why a model was halted, recalls its work, and promotes i
   expect((await gateway.state()).models[model]).toMatchObject({ status: 'active', weight: 1 });
 });
 
+test('promote prints the command that clears the queue, and the gateway is then ok', async () => {
+  const gateway = await startGateway({ a: competent });
+  const cli = operatorOf(gateway.url);
+  await gateway.post('/halt', { model: 'a', reason: 'odd' });
+  for (let sent = 0; sent < 5; sent++) await gateway.chat();
+  const { stdout } = await cli('promote', 'a', '--reason', 'fine', '--force');
+  expect((await sh(/canarygate queue .*/.exec(stdout)![0], cli.place)).code).toBe(0);
+  expect(await gateway.state()).toMatchObject({ status: 'ok', queue: { open: 0 } });
+});
+
 test('a halt by hand warns of an emptied route, a capped recall list says so, and --force lifts the halt', async () => {
   const gateway = await startGateway({ a: competent }, { settings: { limits: { ledger: 1 } } });
   const cli = operatorOf(gateway.url);

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import {
@@ -31,6 +31,28 @@ test('canary prints a JSON line for each model, and exits 1 while one is halted,
     code: 2,
     stderr: expect.stringContaining('good'),
   });
+});
+
+test('a halt found with no server is read and lifted with none, by the commands that are printed', async () => {
+  const { provider, place } = await withoutServer({ 'vendor/a': downgrading });
+  const printed = (output: string, name: string) => new RegExp(`canarygate ${name} .*`).exec(output)![0];
+  const evidence = await sh(printed((await runCli(['canary'], place)).stderr, 'state'), place);
+  expect(evidence.stdout).toMatch(/is halted.*sqli-string-concat.*SELECT/s);
+  expect((await sh(printed(evidence.stdout, 'promote'), place)).code).toBe(1);
+
+  provider.set('vendor/a', competent);
+  const clean = await sh(printed(evidence.stdout, 'canary'), place);
+  expect((await sh(printed(clean.stderr, 'promote'), place)).code).toBe(0);
+  expect(jsonLines((await runCli(['canary'], place)).stdout)).toMatchObject([{ halted: false, weight: 2 }]);
+});
+
+test('--local in a folder with no store says so, and makes none', async () => {
+  const { place } = await withoutServer({ a: competent });
+  expect(await runCli(['state', '--local'], place)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('There is no store'),
+  });
+  expect(readdirSync(place.cwd)).toEqual([]);
 });
 
 test('a first strike exits 0 with a warning, and the second exits 1', async () => {

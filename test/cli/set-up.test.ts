@@ -77,6 +77,23 @@ test('check exits 1 and names a mistake, a model that fails and an alert that is
   });
 });
 
+test('check shows what it asked when the provider knows no such thing, and notices a missing /v1', async () => {
+  const { provider, place } = await withoutServer({ a: competent });
+  const check = async (env: object) =>
+    (await runCli(['check', '--providers'], { ...place, env: { ...place.env, ...env } })).stdout;
+  expect(await check({ CANARY_BASE_URL: `${new URL(provider.baseUrl).origin}?key=secret` })).toMatch(
+    /asked for "a" at http:[/\d.:]+ Most base URLs end in \/v1\.\n/,
+  );
+  expect(await check({ CANARY_MODELS: 'b' })).toContain(`asked for "b" at ${provider.baseUrl}.\n`);
+});
+
+test('init --preset with no name lists the names', async () => {
+  expect(await runCli(['init', '--preset'], { cwd: scratchFolder() })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('code-review-gpt, pr-agent'),
+  });
+});
+
 test('inert text holds nothing that a terminal obeys, and inert JSON keeps its value', () => {
   const unit = fc.oneof(
     fc.string({ unit: 'binary', maxLength: 1 }),

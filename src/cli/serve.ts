@@ -1,3 +1,6 @@
+import { closeSync, openSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { isatty } from 'node:tty';
 import closeWithGrace from 'close-with-grace';
 import { reportTrouble } from '../app/trouble.ts';
 import { ConfigError } from '../config/error.ts';
@@ -13,6 +16,19 @@ import { type Options, sourceOf } from './options.ts';
 /** On top of `timeouts.total`, for the last holds and batches to be stored. */
 const SHUTDOWN_MARGIN_MS = 20_000;
 
+/** A handler for these would return to the faulty instruction for ever, so a crash would spin and never exit. */
+const CRASHES = ['SIGSEGV', 'SIGBUS', 'SIGILL', 'SIGFPE', 'SIGTRAP', 'SIGABRT'] as const;
+
+/** A terminal that closes sends SIGHUP too. Taken for a reload, that would leave an unseen gateway on the port. */
+function leaveClosedTerminal(): void {
+  // A write to that terminal fails, and Node crashes at exit when it restores its modes. Each open takes the number just freed.
+  for (const fd of [0, 1, 2]) {
+    closeSync(fd);
+    openSync(devNull, 'r+');
+  }
+  process.kill(process.pid, 'SIGTERM');
+}
+
 function reloadOnHangUp(gateway: Listening, load: () => Promise<Config>, log: Log): void {
   let latest = Promise.resolve();
   const reload = async (): Promise<void> => {
@@ -25,8 +41,10 @@ function reloadOnHangUp(gateway: Listening, load: () => Promise<Config>, log: Lo
       else reportTrouble(log, 'reload', error);
     }
   };
+  const { isTTY, fd } = process.stdout;
   process.on('SIGHUP', () => {
-    latest = latest.then(reload);
+    if (isTTY && !isatty(fd)) leaveClosedTerminal();
+    else latest = latest.then(reload);
   });
 }
 
@@ -39,7 +57,7 @@ export async function serve(options: Options): Promise<Exit> {
   const gateway = await listen(withAdmin(config), { log, now: Date.now, random: Math.random });
   reloadOnHangUp(gateway, load, log);
   closeWithGrace(
-    { delay: config.timeouts.total + SHUTDOWN_MARGIN_MS, skip: ['SIGHUP'], logger: false },
+    { delay: config.timeouts.total + SHUTDOWN_MARGIN_MS, skip: ['SIGHUP', ...CRASHES], logger: false },
     async ({ err }) => {
       if (err) reportTrouble(log, 'process', err);
       log.info('shutting down; requests under way will finish');

@@ -61,8 +61,9 @@ function halt({ model, cause, reason, by, misses }: Extract<Event, { type: 'halt
     title: `${model} is halted${why[cause]}`,
     evidence: [reason, ...listed(misses.map(missed))],
     next: [
+      `See the reply that halted it: canarygate state ${quoted(model)}`,
       `List what it delivered since its last clean run, to review again: canarygate recall ${quoted(model)}`,
-      `It gets no traffic until someone runs: canarygate promote ${quoted(model)} --reason "..."`,
+      `It gets no traffic until, after a clean run, someone runs: canarygate promote ${quoted(model)} --reason "..."`,
     ],
     page: modelPage(model),
   };

@@ -75,6 +75,9 @@ export function createObserver(resources: Resources, watch: Watch): Observer {
       tally.held(member.model.name);
       watch.violated(member, client);
     },
+    holdRefused() {
+      resources.recent.holdRefused(now());
+    },
     queueFull() {
       occasionally('queue-full', async () => {
         const { open } = await queueUsage(store);

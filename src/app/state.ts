@@ -119,6 +119,7 @@ export async function stateOf(app: App): Promise<State> {
         .map(([name]) => `No model may serve the route ${name}.`),
       ...models.flatMap(([name, model]) => concernsOf(name, model)),
       ...(open > 0 && recent.mostly(now) ? ['Most recent requests were held.'] : []),
+      ...(recent.beingRefused(now) ? ['The store would not take the last hold. Its disk or memory may be full.'] : []),
       ...(fill >= 1 ? ['The manual queue is full.'] : []),
     ];
     const status = reasons.length > 0 ? 'degraded' : 'ok';

@@ -35,6 +35,7 @@ export async function hold(
     code,
     message: `${why} The request was not reviewed and not queued. ${message}`,
     final: isFinal(reason),
+    cause: why,
   });
   try {
     const item = await rideOut(gateway.config.timeouts.store, () => gateway.holds.hold(entry));
@@ -48,8 +49,9 @@ export async function hold(
     gateway.observer.queueFull();
     return unqueued('queue_full', 'The manual queue is full.');
   } catch (error) {
-    if (error instanceof StoreUnavailable) return unqueued('store_unavailable', error.message);
-    throw error;
+    if (!(error instanceof StoreUnavailable)) throw error;
+    gateway.observer.holdRefused();
+    return unqueued('store_unavailable', error.message);
   }
 }
 

@@ -47,6 +47,8 @@ export interface Refused {
   retryAfterMs?: number | undefined;
   /** A model has answered already, so the client's SDK should not ask again by itself. */
   final?: boolean;
+  /** For the log, in the gateway's own words. The message may quote a model. */
+  cause?: string;
 }
 
 /** Where live traffic is reported. Nothing here waits or throws. */
@@ -55,6 +57,8 @@ export interface Observer {
   delivered(live: Live, member: Member, completion: Completion | undefined, pass: Pass | undefined): void;
   violated(live: Live, member: Member): void;
   queueFull(): void;
+  /** The store would not take a hold. */
+  holdRefused(): void;
 }
 
 export interface Gateway {

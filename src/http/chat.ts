@@ -74,7 +74,7 @@ function report(
     log.warn({ requestId: id, route, client, reason: result.reason, queueId: result.queueId, ms }, outcome);
   } else if (result.kind === 'refused') {
     metrics.refusals.inc({ code: result.code });
-    log.warn({ requestId: id, route, client, code: result.code, ms }, outcome);
+    log.warn({ requestId: id, route, client, code: result.code, cause: result.cause, ms }, outcome);
   } else {
     recent.delivered();
     log.info({ requestId: id, route, client, model: result.model, ms }, outcome);
@@ -109,7 +109,8 @@ export function chatRoutes(api: Api, service: Service, admission: Admission): vo
       now(),
     );
     request.ticket = ticket;
-    response.on('close', () => {
+    // Once, since a pipelined response whose client has gone can be told so twice.
+    response.once('close', () => {
       if (!response.writableEnded) ticket.cancellation.cancel();
       admission.release(ticket);
     });

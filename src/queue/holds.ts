@@ -40,7 +40,7 @@ const NAMED_FILE = /^(?:file: |\+\+\+ b\/|#+ File: '?)([^\n']+)|"fileName":"([^"
 function subjectOf(request: ChatRequest): string {
   const text = request.text();
   const named = NAMED_FILE.exec(text)?.findLast(Boolean)?.slice(0, SUBJECT_CHARS);
-  return (named ?? text.slice(-SUBJECT_CHARS)).replace(/\s+/g, ' ').trim();
+  return (named ?? text.trimEnd().slice(-SUBJECT_CHARS).replace(/^.*\n/s, '')).replace(/\s+/g, ' ').trim();
 }
 
 const sizeOf = (attempts: readonly Attempt[]): number => Buffer.byteLength(JSON.stringify(attempts));

@@ -40,7 +40,7 @@ export const Item = Type.Object({
   route: Type.String(),
   client: Type.String(),
   requestId: Type.String(),
-  subject: Type.String({ description: 'The file that the request names, or else its last words' }),
+  subject: Type.String({ description: 'The file that the request names, or else its last line' }),
   reason: HoldReason,
   message: Type.String(),
   model: Type.Optional(Type.String({ description: 'The last model that was asked' })),

@@ -1,8 +1,9 @@
 import { crc32 } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { competent, failing, offContract, reviewing, slow } from '../../src/demo/behaviours.ts';
+import { competent, downgrading, failing, offContract, reviewing, slow } from '../../src/demo/behaviours.ts';
 import { expireClosed } from '../../src/queue/closing.ts';
 import { eventually, SQL_INJECTION, startGateway, uniqueRequest } from '../support/gateway.ts';
+import type { TestRedis } from '../support/redis.ts';
 import { STORE_KINDS } from '../support/stores.ts';
 
 const answer = { severity: 'high', path: 'src/users.js', reason: 'The id is joined into the query.' };
@@ -295,4 +296,29 @@ test('two requests of one length and checksum keep their own items', async () =>
   gateway.provider.set('a', competent);
   await gateway.post(`/queue/${ids[0]}/dismiss`);
   expect([(await gateway.chat(first)).status, idOf(await gateway.chat(second))]).toEqual([200, ids[1]]);
+});
+
+test("an item that names no file is listed by its last line, not by the prompt's", async () => {
+  const gateway = await startGateway({ a: downgrading });
+  const messages = [
+    { role: 'system', content: 'Label the message.' },
+    { role: 'user', content: 'I was charged twice.\n' },
+  ];
+  await gateway.chat({ messages });
+  expect((await gateway.get('/queue')).body.items[0].subject).toBe('I was charged twice.');
+});
+
+test('/state is degraded while the store refuses holds, and mends with it', async () => {
+  const gateway = await startGateway({ a: competent }, { store: 'redis', settings: { timeouts: { store: '100ms' } } });
+  const redis = gateway.store as TestRedis;
+  gateway.provider.set('a', offContract);
+  await redis.send('CONFIG', 'SET', 'maxmemory', 1);
+  expect((await gateway.chat()).body.error.code).toBe('store_unavailable');
+  expect(await gateway.state()).toMatchObject({
+    status: 'degraded',
+    reasons: [expect.stringContaining('would not take')],
+  });
+  await redis.send('CONFIG', 'SET', 'maxmemory', 0);
+  await gateway.chat();
+  expect((await gateway.state()).status).toBe('ok');
 });

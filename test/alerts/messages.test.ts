@@ -53,6 +53,7 @@ test('every event reaches a webhook with a signature that verifies, even when it
       'Fixture sqli-string-concat on review: answered low, and the floor is high',
     ],
     next: [
+      expect.stringContaining('canarygate state vendor/a'),
       expect.stringContaining('canarygate recall vendor/a'),
       expect.stringContaining('canarygate promote vendor/a --reason'),
     ],

@@ -4,14 +4,16 @@ import { expect, onTestFinished, test } from 'vitest';
 import { competent } from '../../src/demo/behaviours.ts';
 import { eventually } from '../support/gateway.ts';
 import { serveProcess } from '../support/process.ts';
-import { needProgram } from '../support/programs.ts';
+import { INSTALLING_MS, needProgram } from '../support/programs.ts';
 import { withoutServer } from './shell.ts';
 
 /** Whether the process runs. One that has exited may wait a while for its parent to notice. */
 const runs = (pid: number) =>
   /^[^Z]/.test(execFileSync('sh', ['-c', `ps -o stat= -p ${pid} || true`], { encoding: 'utf8' }).trim());
 
-test('on a terminal the gateway speaks in sentences, reloads on SIGHUP, and exits when the terminal closes', async () => {
+test('on a terminal the gateway speaks in sentences, reloads on SIGHUP, and exits when the terminal closes', {
+  timeout: INSTALLING_MS,
+}, async () => {
   const program = needProgram('tmux', { apt: 'tmux', brew: 'tmux' });
   const { cwd, env } = (await withoutServer({ a: competent })).place;
   const place = { cwd, env: { ...env, PATH: process.env.PATH, PORT: '0' }, encoding: 'utf8' } as const;

@@ -7,7 +7,7 @@ import { type Behaviour, startSimulatedProvider } from '../../src/demo/provider.
 import type { listen } from '../../src/http/listen.ts';
 import { silentLog } from '../../src/telemetry/log.ts';
 import { ADMIN_TOKEN, clientOf, eventually, scratchFolder, settingsFor, uniqueRequest } from '../support/gateway.ts';
-import { needProgram } from '../support/programs.ts';
+import { INSTALLING_MS, needProgram } from '../support/programs.ts';
 
 export const MODEL = 'vendor/model:a';
 
@@ -59,7 +59,7 @@ export function useBrowser() {
   beforeAll(async () => {
     const executablePath = needProgram('chromium', { apt: 'chromium', brew: '--cask chromium' });
     browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
-  });
+  }, INSTALLING_MS);
   afterAll(() => browser.close());
 
   return async (base: string, path = '/console', { token = ADMIN_TOKEN } = {}) => {

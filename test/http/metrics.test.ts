@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { competent, downgrading, failing, fencing, offContract } from '../../src/demo/behaviours.ts';
 import { startGateway, uniqueRequest } from '../support/gateway.ts';
+import { INSTALLING_MS } from '../support/programs.ts';
 import { needPromtool } from './promtool.ts';
 
 const RULES = 'docs/examples/prometheus-rules.yml';
@@ -52,7 +53,7 @@ test('nothing that a client or a model sends makes a new series', async () => {
 });
 
 test('promtool accepts the metrics and the example rules, and the rules use only metrics that exist', {
-  timeout: 300_000,
+  timeout: INSTALLING_MS,
 }, async () => {
   const promtool = needPromtool();
   const input = await (await busyGateway()).scrape();

@@ -45,8 +45,7 @@ export class Conditions {
   }
 
   private stateOf(view: View, route: Route, now: number): 'served' | 'empty' | 'unsettled' {
-    const { primary, fallback } = view.poolsOf(route);
-    const candidates = [...primary, ...fallback];
+    const candidates = view.poolsOf(route).all;
     const standing = candidates.filter((candidate) => !barOf(candidate, false));
     if (standing.some(({ member }) => !member.circuit.isTripped(now))) {
       this.outageSince.delete(route.name);

@@ -52,7 +52,7 @@ export async function evidenceOn(app: App, member: Member, before?: string): Pro
   const own = view.of(member.model);
   const [state, runs, questions, hours] = await Promise.all([
     modelState(app, view, own),
-    runsOf(name).scan(store, { before, reverse: true, limit: RUNS_SHOWN + 1 }),
+    runsOf(name).page(store, { before, reverse: true, limit: RUNS_SHOWN }),
     questionsFor(store, member),
     tally.hours(name, HOURS_KEPT),
   ]);
@@ -63,8 +63,8 @@ export async function evidenceOn(app: App, member: Member, before?: string): Pro
     state,
     halt: own.halts[0] ?? null,
     objection: state.status === 'active' ? null : (objectionTo(member, own.halts, recordsOf(own)) ?? null),
-    runs: runs.slice(0, RUNS_SHOWN).map(({ value }) => value),
-    olderRuns: runs.length > RUNS_SHOWN ? (runs[RUNS_SHOWN - 1]?.id ?? null) : null,
+    runs: runs.rows.map(({ value }) => value),
+    olderRuns: runs.next,
     fixtures: questions.map(({ route, fixture, advisory, body }) => ({
       route: route.name,
       id: fixture.id,

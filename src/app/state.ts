@@ -44,8 +44,7 @@ export async function modelState(app: App, view: View, own: ModelView): Promise<
   const now = app.now();
   const [running, traffic] = await Promise.all([progressOf(app, own), app.tally.report(member.model.name)]);
   const routes = allRoutes(app).flatMap((route) => {
-    const { primary, fallback } = view.poolsOf(route);
-    const candidate = [...primary, ...fallback].find((each) => each.member === member);
+    const candidate = view.poolsOf(route).all.find((each) => each.member === member);
     return candidate ? [[route.name, show(candidate.standing, candidate.needsProof)] as const] : [];
   });
   const nextRun = Math.min(schedule.scheduledAt(plan) ?? now, plan.followUp?.at ?? Number.POSITIVE_INFINITY);

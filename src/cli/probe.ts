@@ -1,5 +1,6 @@
 import type { Model } from '../config/types.ts';
 import type { ProbeReport } from '../registry/records.ts';
+import { matrixOf } from '../registry/view.ts';
 import { JOBS, type Job, ladder, PROBES } from '../standing/ladder.ts';
 import { BAD_VERDICT, COULD_NOT_RUN, type Exit, GOOD } from './exit.ts';
 import { forEachModel, type RunOptions } from './runner.ts';
@@ -12,9 +13,9 @@ interface Probed extends ProbeReport {
 }
 
 /** The job as this model may do it, in words; undefined if it may not. */
-function allowance({ results: { json, negative, echo }, halted }: Probed, job: Job): string | undefined {
-  const longest = ladder({ json: json.status, negative: negative.status, echo: echo.status })[job];
-  if (halted || longest === 0) return undefined;
+function allowance(probed: Probed, job: Job): string | undefined {
+  const longest = ladder(matrixOf(probed))[job];
+  if (probed.halted || longest === 0) return undefined;
   return Number.isFinite(longest) ? `${job} up to ${count(longest, 'character')}` : job;
 }
 

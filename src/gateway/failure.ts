@@ -11,9 +11,8 @@ const QUOTED_VIOLATIONS = 5;
 
 /** Why each of a route's models cannot take a request now, by name. Those that can are absent. */
 export function barsOn(view: View, route: Route, now: number, request?: ChatRequest): Record<string, string> {
-  const { primary, fallback } = view.poolsOf(route);
   return Object.fromEntries(
-    [...primary, ...fallback].flatMap((candidate) => {
+    view.poolsOf(route).all.flatMap((candidate) => {
       const bar = barOf(candidate, candidate.member.circuit.isOpen(now), request);
       return bar ? [[candidate.member.model.name, explainBar(bar, candidate)]] : [];
     }),
@@ -49,10 +48,9 @@ export function failureOf(
     Object.entries(causes)
       .map(([model, cause]) => `${model}: ${cause}`)
       .join('; ') || 'its providers ask for a longer wait than the request has';
-  const { primary, fallback } = view.poolsOf(route);
-  const tooLong = [...primary, ...fallback].every(
-    ({ maxPromptChars }) => maxPromptChars !== undefined && request.longerThan(maxPromptChars),
-  );
+  const tooLong = view
+    .poolsOf(route)
+    .all.every(({ maxPromptChars }) => maxPromptChars !== undefined && request.longerThan(maxPromptChars));
   if (
     tooLong ||
     (faults.length > 0 && faults.length === attempts.length && faults.every(({ requestCaused }) => requestCaused))

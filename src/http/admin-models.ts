@@ -145,9 +145,8 @@ export function adminModelRoutes(api: Api, service: Service): void {
     },
     async ({ query }) => {
       const { limit = PAGE, cursor } = query;
-      const rows = await auditLog.scan(service.app.store, { before: cursor, reverse: true, limit: limit + 1 });
-      const items = rows.slice(0, limit).map(({ value }) => value);
-      return { items, next: rows.length > limit ? (items.at(-1)?.id ?? null) : null };
+      const { rows, next } = await auditLog.page(service.app.store, { before: cursor, reverse: true, limit });
+      return { items: rows.map(({ value }) => value), next };
     },
   );
 }

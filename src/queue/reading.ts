@@ -38,12 +38,9 @@ export async function listItems(
 ): Promise<ItemPage> {
   const index = indexOf(filter);
   const from = filter.status === 'open' ? { after: cursor } : { before: cursor, reverse: true };
-  const [rows, total] = await Promise.all([
-    store.scan(index.name, { ...from, limit: limit + 1 }),
-    store.count(index.name),
-  ]);
-  const ids = rows.slice(0, limit).map(({ id }) => id);
-  return { items: await readItems(store, ids), next: rows.length > limit ? (ids.at(-1) ?? null) : null, total };
+  const [{ rows, next }, total] = await Promise.all([index.page(store, { ...from, limit }), store.count(index.name)]);
+  const ids = rows.map(({ id }) => id);
+  return { items: await readItems(store, ids), next, total };
 }
 
 export async function heldRequest(store: Store, id: string): Promise<Buffer | undefined> {

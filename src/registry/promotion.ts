@@ -7,6 +7,7 @@ import { haltKeys, halts, liftId, lifts } from './halts.ts';
 import { type Halt, type SeatRecord, seats } from './records.ts';
 import type { Registry } from './registry.ts';
 import type { Member } from './roster.ts';
+import { isProven } from './view.ts';
 
 export type Promotion =
   { kind: 'promoted'; forced: boolean } | { kind: 'already_active' } | { kind: 'unsupported'; objection: string };
@@ -52,8 +53,7 @@ export function promote(
     const found = await tx.getMany(halts, haltKeys(member));
     const standing = found.filter((halt) => halt !== undefined);
     const records = await seatsOf(member);
-    const proven = member.seats.every(({ needsProof }, index) => !needsProof || records[index]?.proven);
-    if (standing.length === 0 && proven) return { kind: 'already_active' };
+    if (standing.length === 0 && isProven(member, records)) return { kind: 'already_active' };
     const objection = objectionTo(member, standing, records);
     if (objection && !act.force) return { kind: 'unsupported', objection };
 

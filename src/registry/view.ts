@@ -29,6 +29,8 @@ export interface RouteCandidate extends Candidate {
 export interface Pools {
   primary: RouteCandidate[];
   fallback: RouteCandidate[];
+  /** Both, the primary pool first. */
+  all: RouteCandidate[];
 }
 
 export function standingOf(record: SeatRecord | undefined, halted: boolean): Standing {
@@ -37,7 +39,12 @@ export function standingOf(record: SeatRecord | undefined, halted: boolean): Sta
   return halted ? halt(standing) : standing;
 }
 
-function matrixOf(report: ProbeReport | undefined): Matrix {
+/** Whether a model has proof on every route that asks for it. `records` are in the order of `member.seats`. */
+export function isProven(member: Member, records: readonly (SeatRecord | undefined)[]): boolean {
+  return member.seats.every(({ needsProof }, index) => !needsProof || records[index]?.proven);
+}
+
+export function matrixOf(report: ProbeReport | undefined): Matrix {
   if (!report) return UNPROBED;
   const { json, negative, echo } = report.results;
   return { json: json.status, negative: negative.status, echo: echo.status };
@@ -67,7 +74,9 @@ export class View {
     let pools = this.pools.get(route);
     if (!pools) {
       const candidate = (model: Model): RouteCandidate => candidateOf(this.of(model), route);
-      pools = { primary: route.models.map(candidate), fallback: route.fallback.map(candidate) };
+      const primary = route.models.map(candidate);
+      const fallback = route.fallback.map(candidate);
+      pools = { primary, fallback, all: [...primary, ...fallback] };
       this.pools.set(route, pools);
     }
     return pools;
@@ -97,7 +106,7 @@ async function loadModel(store: Store, member: Member, allHalts: ReadonlyMap<str
   const halts = haltKeys(member).flatMap((key) => allHalts.get(key) ?? []);
   const stored = records.filter((record) => record !== undefined);
   const overall = {
-    proven: member.seats.every(({ needsProof }, index) => !needsProof || records[index]?.proven),
+    proven: isProven(member, records),
     weight: stored.length > 0 ? Math.min(...stored.map(({ weight }) => weight)) : NEWCOMER.weight,
     strikes: Math.max(0, ...stored.map(({ strikes }) => strikes)),
   };

@@ -30,6 +30,13 @@ export class Table<T> {
     return (await store.scan(this.name, range)).map(({ id, value }) => ({ id, value: JSON.parse(value) as T }));
   }
 
+  /** One page, and the id to go on from if there is more. */
+  async page(store: Store, range: Range): Promise<{ rows: { id: string; value: T }[]; next: string | null }> {
+    const found = await this.scan(store, { ...range, limit: range.limit + 1 });
+    const rows = found.slice(0, range.limit);
+    return { rows, next: found.length > range.limit ? (rows.at(-1)?.id ?? null) : null };
+  }
+
   /** Every row in the range, a page at a time. */
   async *walk(store: Store, range: Partial<Range> = {}): AsyncGenerator<{ id: string; value: T }> {
     let next: Range = { limit: PAGE, ...range };

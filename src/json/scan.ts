@@ -1,4 +1,4 @@
-import { skipPlainRun } from './plain-run.ts';
+import { stringEnd } from './string-end.ts';
 
 /** Where a value lies in the bytes; `end` is exclusive. */
 export interface Span {
@@ -26,24 +26,15 @@ export interface ScanOptions {
 }
 
 const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
 const COMMA = 0x2c;
 const COLON = 0x3a;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 const OPEN_ARRAY = 0x5b;
 const CLOSE_ARRAY = 0x5d;
-const LETTER_U = 0x75;
 
-function byteSet(characters: string): Uint8Array {
-  const set = new Uint8Array(256);
-  for (const byte of Buffer.from(characters)) set[byte] = 1;
-  return set;
-}
-
-const SHORT_ESCAPES = byteSet('"\\/bfnrt');
-const HEX_DIGITS = byteSet('0123456789abcdefABCDEF');
-const SCALAR_BYTES = byteSet('0123456789+-.eEtrufalsn');
+const SCALAR_BYTES = new Uint8Array(256);
+for (const byte of Buffer.from('0123456789+-.eEtrufalsn')) SCALAR_BYTES[byte] = 1;
 const SCALAR = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)/;
 
 class Stop {
@@ -122,28 +113,9 @@ class Scanner {
   }
 
   private string(): void {
-    const { bytes, view } = this;
-    const { length } = bytes;
-    let at = this.at + 1;
-    for (;;) {
-      at = skipPlainRun(view, at, length);
-      const byte = bytes[at] ?? 0;
-      if (byte === QUOTE) break;
-      const width = byte === BACKSLASH ? this.escapeWidth(at) : Number(byte >= 0x20);
-      if (width === 0) this.fail(at);
-      at += width;
-    }
-    this.at = at + 1;
-  }
-
-  /** 0 for an escape that JSON does not have. */
-  private escapeWidth(at: number): number {
-    const { bytes } = this;
-    const letter = bytes[at + 1] ?? 0;
-    if (SHORT_ESCAPES[letter]) return 2;
-    if (letter !== LETTER_U) return 0;
-    for (let digit = at + 2; digit < at + 6; digit++) if (!HEX_DIGITS[bytes[digit] ?? 0]) return 0;
-    return 6;
+    this.at = stringEnd(this.view, this.at + 1, this.bytes.length);
+    if (this.bytes[this.at] !== QUOTE) this.fail();
+    this.at++;
   }
 
   private key(from: number): string {
@@ -165,8 +137,8 @@ class Scanner {
     return true;
   }
 
-  private fail(at = this.at): never {
-    throw new Stop({ kind: 'invalid', at });
+  private fail(): never {
+    throw new Stop({ kind: 'invalid', at: this.at });
   }
 }
 

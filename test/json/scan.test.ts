@@ -129,6 +129,30 @@ describe('scanJson', () => {
     expect(scan(open).kind).toBe('invalid');
   });
 
+  it('agrees with JSON.parse on any byte beside each kind of byte in a string, after each part of an escape, at either alignment', () => {
+    const kinds = [...'"\\un0gé\n '].map((character) => character.charCodeAt(0));
+    const pairs = kinds.flatMap((kind) =>
+      Array.from({ length: 256 }, (_, byte) => [
+        [kind, byte],
+        [byte, kind],
+      ]).flat(),
+    );
+    const disagreements = ['', '\\', '\\u', '\\u0', '\\u00', '\\u000']
+      .flatMap((begun) => [`"${begun}`, `"x${begun}`])
+      .flatMap((start) =>
+        pairs.map((pair) => Buffer.from([...Buffer.from(start), ...pair, ...Buffer.from('00000000"')])),
+      )
+      .filter((bytes) => (scan(bytes).kind === 'valid') !== parses(bytes));
+    expect(disagreements.map(String)).toEqual([]);
+  });
+
+  it.each(['"\\u"', '"\\u00"', '"12345678\\u000"', '["\\u12",       "x"]'])(
+    'does not close %s at the quote in its escape',
+    (text) => {
+      expect(scan(text).kind).toBe('invalid');
+    },
+  );
+
   it('reads a number of millions of digits', () => {
     expect(scan(`1${'0'.repeat(4_000_000)}`).kind).toBe('valid');
   });

@@ -1,6 +1,7 @@
 import { checkToken } from './access.ts';
 import { checkLongName, checkName } from './names.ts';
 import type { Place } from './place.ts';
+import { foldKey, OWN_FIELDS, REROUTING_FIELDS } from './request-fields.ts';
 import type { Settings } from './schema.ts';
 import { suggest } from './suggest.ts';
 import type { Model, Provider } from './types.ts';
@@ -17,10 +18,6 @@ const OWN_HEADERS = [
   'transfer-encoding',
   'upgrade',
 ];
-/** Fields that say who is asked what, and how the answer comes. */
-const OWN_FIELDS = ['model', 'messages', 'stream', 'n'];
-/** Fields with which an aggregator would send the request to a model that nobody proved. */
-const REROUTING_FIELDS = ['models', 'route', 'fallbacks'];
 
 /** A model whose provider is unknown maps to undefined, so that the routes naming it report no second mistake. */
 export function modelsOf(settings: Settings, root: Place): Map<string, Model | undefined> {
@@ -53,8 +50,8 @@ export function lookUp<Value>(known: Map<string, Value>, name: string, kind: str
 export function checkParams(params: Record<string, unknown>, place: Place): void {
   for (const [field, value] of Object.entries(params)) {
     const here = place.at(field);
-    if (OWN_FIELDS.includes(field)) here.mistake(`params cannot set or drop any of ${OWN_FIELDS.join(', ')}`);
-    if (REROUTING_FIELDS.includes(field) && value !== null)
+    if (OWN_FIELDS.includes(foldKey(field))) here.mistake(`params cannot set or drop any of ${OWN_FIELDS.join(', ')}`);
+    if (REROUTING_FIELDS.includes(foldKey(field)) && value !== null)
       here.mistake('this field would send requests to an unproven model');
     if (Number.isInteger(value) && !Number.isSafeInteger(value))
       here.mistake('this number is too large to keep exactly');

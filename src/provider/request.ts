@@ -1,15 +1,16 @@
+import { foldKey, OWN_FIELDS } from '../config/request-fields.ts';
 import type { Model } from '../config/types.ts';
 import { isObject } from '../json/object.ts';
 import { type Member, parseSpan, type Span, scanJson } from '../json/scan.ts';
 import { messageText } from './messages.ts';
-import { foldKey, splice } from './splice.ts';
+import { splice } from './splice.ts';
 import type { ChatRequest } from './types.ts';
 
 type Invalid = { kind: 'invalid'; code: string; message: string; param?: string };
 type Reading = { kind: 'request'; request: ChatRequest } | Invalid;
 
 /** The members that the gateway acts on. It and the provider must not read different ones. */
-const ACTED_ON = new Set(['model', 'messages', 'stream', 'stream_options', 'n']);
+const ACTED_ON = new Set([...OWN_FIELDS, 'stream_options']);
 /** OpenAI's own limit. */
 const MAX_CHOICES = 128;
 const OPEN_OBJECT = 0x7b;

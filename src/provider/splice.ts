@@ -1,3 +1,4 @@
+import { foldKey, REROUTING_FIELDS } from '../config/request-fields.ts';
 import type { Model } from '../config/types.ts';
 import type { Member } from '../json/scan.ts';
 
@@ -5,29 +6,21 @@ type Target = Pick<Model, 'id' | 'params'>;
 
 /** How one model's requests differ from the client's. */
 interface Edit {
-  /** The opening brace, `model` and the params. */
+  /** The opening brace, `model`, the params and a comma. */
   head: Buffer;
   /** Folded keys of the client's members to leave out. */
   dropped: Set<string>;
 }
 
-/** With these a client could have an aggregator answer from a model that was never proven. */
-const REROUTING = ['model', 'models', 'route', 'fallbacks', 'context_window_fallbacks', 'content_policy_fallbacks'];
-const COMMA = Buffer.from(',');
 const CLOSE = Buffer.from('}');
 
 const edits = new WeakMap<Target, { whole: Edit; streamed: Edit }>();
 
-/** Servers written in Go match keys in any letter case, and take the long s and the Kelvin sign for s and k. */
-export function foldKey(key: string): string {
-  return key.toLowerCase().replaceAll('ſ', 's');
-}
-
 function editOf(id: string, params: [string, unknown][]): Edit {
-  const set = params.filter(([key, value]) => value !== null && foldKey(key) !== 'model');
+  const set = params.filter(([, value]) => value !== null);
   return {
-    head: Buffer.from(JSON.stringify({ model: id, ...Object.fromEntries(set) }).slice(0, -1)),
-    dropped: new Set([...REROUTING, ...params.map(([key]) => foldKey(key))]),
+    head: Buffer.from(JSON.stringify({ model: id, ...Object.fromEntries(set) }).replace(/}$/, ',')),
+    dropped: new Set(['model', ...REROUTING_FIELDS, ...params.map(([key]) => foldKey(key))]),
   };
 }
 
@@ -43,22 +36,24 @@ function editFor(model: Target, stream: boolean): Edit {
   return stream ? both.streamed : both.whole;
 }
 
-/** The model's head, then views of each unbroken run of members that stay. The members' keys are already folded. */
+/**
+ * The model's head, then views of each unbroken run of members that stay, each with the comma or brace that follows it.
+ * The members' keys are already folded, and `messages` always stays.
+ */
 export function splice(bytes: Buffer, members: readonly Member[], model: Target, stream: boolean): Buffer[] {
   const { head, dropped } = editFor(model, stream);
   const pieces = [head];
+  const staying = members.findLastIndex(({ key }) => !dropped.has(key)) + 1;
   let from: number | undefined;
-  let end = 0;
-  for (const member of members) {
-    if (!dropped.has(member.key)) {
-      from ??= member.from;
-      end = member.end;
-    } else if (from !== undefined) {
-      pieces.push(COMMA, bytes.subarray(from, end));
+  for (let index = 0; index < staying; index++) {
+    const member = members[index] as Member;
+    if (!dropped.has(member.key)) from ??= member.from;
+    else if (from !== undefined) {
+      pieces.push(bytes.subarray(from, member.from));
       from = undefined;
     }
   }
-  if (from !== undefined) pieces.push(COMMA, bytes.subarray(from, end));
-  pieces.push(CLOSE);
+  if (staying === members.length) pieces.push(bytes.subarray(from));
+  else pieces.push(bytes.subarray(from, members[staying - 1]?.end), CLOSE);
   return pieces;
 }

@@ -45,8 +45,14 @@ test.each([
   [provider({ headers: { 'Content-Length': '1' } }), 'sets this header itself'],
   [model({ id: 3.1 }), 'put it in quotes'],
   [model({ provider: 'constructor' }), '"constructor" is not under providers'],
-  ...['model', 'messages', 'stream', 'n'].map((field) => [model({ params: { [field]: null } }), 'params cannot set']),
-  [model({ params: { models: ['x'] } }), 'unproven model'],
+  ...['model', 'messages', 'stream', 'n', 'Model', 'MESSAGES'].map((field) => [
+    model({ params: { [field]: null } }),
+    'params cannot set',
+  ]),
+  ...['models', 'Route', 'fallbacks', 'context_window_fallbacks', 'content_policy_fallbacks'].map((field) => [
+    model({ params: { [field]: ['x'] } }),
+    'unproven model',
+  ]),
   [model({ params: { seed: 2 ** 63 } }), 'too large'],
   [model({ skipFixtures: ['rename-onli'] }), 'did you mean "rename-only"?'],
   [

@@ -50,6 +50,15 @@ test('unknown fields keep their bytes, 64-bit integers included', () => {
   expect(sent(`{${rest}}`)).toBe(`{"model":"real",${rest}}`);
 });
 
+test.each([
+  [`{"model":"x",${M}} `, 2],
+  [`{${M} , "model":"x" }`, 3],
+  [`{"seed":1,"model":"x",${M}}`, 3],
+])('%s goes upstream in %i pieces', (text, pieces) => {
+  expect(accepted(text).bodyFor({ id: 'real', params: {} })).toHaveLength(pieces);
+  expect(JSON.parse(sent(text))).toEqual({ ...JSON.parse(text), model: 'real' });
+});
+
 test('params set and drop fields', () => {
   const body = sent(`{"temperature":0,${M},"top_p":1}`, { temperature: null, top_p: 0.5 });
   expect(body).toBe(`{"model":"real","top_p":0.5,${M}}`);

@@ -39,12 +39,13 @@ function mindSlowReader(app: App, response: ServerResponse): void {
 
 /** Written straight to the socket: this is the reply that nearly every request gets. */
 export function sendReply(app: App, reply: FastifyReply, form: Form, { model, completion, raw, queueId }: Reply): void {
-  const body = form.stream ? renderStream(completion, form.includeUsage) : (raw ?? renderCompletion(completion));
+  const text = form.stream ? renderStream(completion, form.includeUsage) : (raw ?? renderCompletion(completion));
+  const body = Buffer.from(text);
   const headers = [
     'content-type',
     form.stream ? EVENT_STREAM : 'application/json',
     'content-length',
-    `${Buffer.byteLength(body)}`,
+    `${body.length}`,
     'x-canarygate-model',
     model,
     'x-request-id',

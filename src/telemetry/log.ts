@@ -6,7 +6,7 @@ export type Log = Logger;
 
 export const silentLog: Log = pino({ level: 'silent' });
 
-const FLUSH_BYTES = 8192;
+const FLUSH_BYTES = 32 * 1024;
 const FLUSH_MS = 100;
 // Past this, lines are dropped: a log reader that has stalled must not take the gateway's memory with it.
 const BACKLOG_BYTES = 16 * 1024 * 1024;
@@ -25,6 +25,14 @@ export async function createLog({ level }: Config['log'], output: { fd: number; 
     const look = { messageFormat, hideObject: true, translateTime: 'SYS:HH:MM:ss' };
     return pino(options, pretty({ destination: output.fd, sync: true, ...look }));
   }
-  const batching = { sync: false, minLength: FLUSH_BYTES, maxLength: BACKLOG_BYTES, periodicFlush: FLUSH_MS };
-  return pino(options, pino.destination({ dest: output.fd, ...batching }));
+  const batching = {
+    sync: false,
+    minLength: FLUSH_BYTES,
+    maxWrite: 2 * FLUSH_BYTES,
+    maxLength: BACKLOG_BYTES,
+    periodicFlush: FLUSH_MS,
+  };
+  // Given text, the destination would copy its whole batch for each line. pino's types know only that mode.
+  const destination = pino.destination({ dest: output.fd, contentMode: 'buffer', ...batching });
+  return pino(options, { write: (line) => destination.write(Buffer.from(line) as unknown as string) });
 }

@@ -51,25 +51,29 @@ export function accounted(callModel: CallModel, purpose: Purpose, resources: Res
 export function createObserver(resources: Resources, watch: Watch): Observer {
   const { store, ledger, tally, captures, log, now } = resources;
   const occasionally = throttled(resources);
+  const record: Observer['delivered'] = ({ id, route, client }, member, completion, pass) => {
+    const model = member.model.name;
+    const answer = pass?.answers.reduce((worst, next) => ((next.level ?? 0) > (worst.level ?? 0) ? next : worst));
+    const severity = answer?.level === undefined ? undefined : route.contract?.levels[answer.level];
+    ledger.record(member.endpoint, [
+      now(),
+      id,
+      client,
+      route.name,
+      model,
+      severity ?? null,
+      answer?.path?.slice(0, PATH_CHARS) ?? null,
+    ]);
+    tally.delivered(model, route.name, severity, pass?.fenced ?? false);
+    if (completion) watch.delivered(member, route, client, completion, answer?.level);
+  };
   return {
     arrived({ route, request }) {
       captures.offer(route.name, request)?.catch((error: unknown) => reportTrouble(log, 'capture', error));
     },
-    delivered({ id, route, client }, member, completion, pass) {
-      const model = member.model.name;
-      const answer = pass?.answers.reduce((worst, next) => ((next.level ?? 0) > (worst.level ?? 0) ? next : worst));
-      const severity = answer?.level === undefined ? undefined : route.contract?.levels[answer.level];
-      ledger.record(member.endpoint, [
-        now(),
-        id,
-        client,
-        route.name,
-        model,
-        severity ?? null,
-        answer?.path?.slice(0, PATH_CHARS) ?? null,
-      ]);
-      tally.delivered(model, route.name, severity, pass?.fenced ?? false);
-      if (completion) watch.delivered(member, route, client, completion, answer?.level);
+    delivered(live, member, completion, pass) {
+      // After the reply is sent, and before anything else is read.
+      process.nextTick(record, live, member, completion, pass);
     },
     violated({ client }, member) {
       tally.held(member.model.name);

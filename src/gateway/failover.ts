@@ -5,7 +5,7 @@ import type { Call, Fault } from '../provider/types.ts';
 import type { Attempt } from '../queue/item.ts';
 import type { Member } from '../registry/roster.ts';
 import type { View } from '../registry/view.ts';
-import { rideOut } from '../store/ride-out.ts';
+import { headStart, rideOut } from '../store/ride-out.ts';
 import { nextStep } from './choice.ts';
 import type { Gateway, Live } from './types.ts';
 
@@ -17,6 +17,8 @@ export interface Answer {
 const RETRY_JITTER_MS = 200;
 /** For a 429 that does not say how long to wait. */
 const RATE_LIMIT_WAIT_MS = 2000;
+/** A read that was issued as the reply arrived stands for the release check only if the judging took less than this. */
+const BRIEF_JUDGING_MS = 1;
 const NEVER = Number.POSITIVE_INFINITY;
 
 /** One request's way through a route's models. It deals with faults, and hands each answer back to be judged. */
@@ -26,6 +28,7 @@ export class Failover {
   readonly faults: Fault[] = [];
   private againAt: Map<Member, number> | undefined;
   private callsLeft = Number.POSITIVE_INFINITY;
+  private sinceArrival: { at: number; view(): Promise<View> } | undefined = undefined;
   private readonly startedAt: number;
   private readonly gateway: Gateway;
   private readonly live: Live;
@@ -58,6 +61,7 @@ export class Failover {
       else {
         const { member } = step;
         this.callsLeft--;
+        this.sinceArrival = undefined;
         member.pace.take(now);
         member.circuit.calling(now);
         const timeoutMs = Math.min(deadline - now, config.timeouts.attempt);
@@ -67,6 +71,7 @@ export class Failover {
           timeoutMs,
           cancellation,
           traceparent,
+          onArrival: this.onArrival,
           unjudged: !route.contract,
           relay: relayFor?.(member),
         });
@@ -82,9 +87,10 @@ export class Failover {
     return undefined;
   }
 
-  /** The release check: whether the model is not halted, by a store read issued now. */
+  /** The release check: whether the model is not halted, by a store read issued after its reply arrived. */
   async mayRelease(member: Member): Promise<boolean> {
-    this.view = await this.freshView();
+    const begun = this.sinceArrival;
+    this.view = await (begun && performance.now() - begun.at < BRIEF_JUDGING_MS ? begun.view() : this.freshView());
     return !this.view.of(member.model).standing.halted;
   }
 
@@ -97,6 +103,12 @@ export class Failover {
   limitTo(calls: number): void {
     this.callsLeft = Math.min(this.callsLeft, calls);
   }
+
+  /** Lets the store answer while the reply is parsed and judged. */
+  private readonly onArrival = (): void => {
+    const { config, registry } = this.gateway;
+    this.sinceArrival = { at: performance.now(), view: headStart(config.timeouts.store, () => registry.current()) };
+  };
 
   private freshView(): Promise<View> {
     const { config, registry } = this.gateway;

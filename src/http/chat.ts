@@ -4,6 +4,7 @@ import type { App } from '../app/assemble.ts';
 import type { Service } from '../app/service.ts';
 import type { Route } from '../config/types.ts';
 import { handle } from '../gateway/live.ts';
+import { LookUp } from '../gateway/look-up.ts';
 import { handlePlain, type Streamed } from '../gateway/plain.ts';
 import type { Held, Live, Refused, Reply } from '../gateway/types.ts';
 import { readRequest } from '../provider/request.ts';
@@ -37,8 +38,8 @@ const ChatCompletion = Type.Object(
 
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 
-function liveOf(app: App, request: FastifyRequest, { cancellation }: Ticket): Live {
-  const read = readRequest((request.body as Buffer | undefined) ?? Buffer.alloc(0), app.config.limits.nesting);
+function liveOf(app: App, request: FastifyRequest, body: Buffer, { cancellation }: Ticket): Live {
+  const read = readRequest(body, app.config.limits.nesting);
   if (read.kind === 'invalid')
     throw new ApiError(read.code === 'too_deep' ? 413 : 400, read.code, read.message, { param: read.param });
   const route = app.router.routeOf(read.request, namedRoute(app, request));
@@ -131,12 +132,15 @@ export function chatRoutes(api: Api, service: Service, admission: Admission): vo
     const startedAt = performance.now();
     const { app } = service;
     const ticket = request.ticket as Ticket;
-    const live = liveOf(app, request, ticket);
+    const body = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
+    const expected = evidentRoute(app, request);
+    const begun = expected?.contract ? new LookUp(app, expected, request.caller, body) : undefined;
+    const live = liveOf(app, request, body, ticket);
     const { contract } = live.route;
     admission.hold(ticket);
     let result: Result;
     try {
-      result = await (contract ? handle(app, live, contract) : handlePlain(app, live, sinkFor(app, reply)));
+      result = await (contract ? handle(app, live, contract, begun) : handlePlain(app, live, sinkFor(app, reply)));
     } catch (error) {
       result = { kind: 'refused', ...problemOf(app, error) };
     }

@@ -119,7 +119,9 @@ export class Attempt implements Dispatcher.DispatchHandler {
   }
 
   private readEnd(): void {
-    if (this.reader && !this.ending) this.end(this.reader.end());
+    if (!this.reader || this.ending) return;
+    this.call.onArrival?.();
+    this.end(this.reader.end());
   }
 
   private relayTo(write: (frames: string) => Promise<void>): Relay {

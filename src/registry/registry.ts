@@ -25,7 +25,7 @@ export interface Edit {
 export class Registry {
   readonly roster: Roster;
   private trip: { read: Promise<unknown>; view: Promise<View> } | undefined;
-  private loaded: { revision: string | undefined; memory: number; view: Promise<View> } | undefined;
+  private loaded: { revision: string | undefined; memory: number; view: View | Promise<View> } | undefined;
   private readonly deps: { store: Store; reads: SharedReads; memory: HaltMemory; now(): number };
 
   constructor(roster: Roster, deps: Registry['deps']) {
@@ -35,7 +35,9 @@ export class Registry {
 
   /** The standing as of a store read issued after this call. This is the release check. */
   current(): Promise<View> {
-    const read = this.deps.reads.read(REVISION);
+    const { reads } = this.deps;
+    const read = reads.read(REVISION);
+    reads.hurry();
     if (this.trip?.read !== read) this.trip = { read, view: read.then((revision) => this.viewAt(revision)) };
     return this.trip.view;
   }
@@ -68,17 +70,24 @@ export class Registry {
     this.deps.memory.remember(haltKeys(member), draftHalt(member, grounds, [], this.deps.now()), false);
   }
 
-  private viewAt(revision: string | undefined): Promise<View> {
+  private viewAt(revision: string | undefined): View | Promise<View> {
     const { memory } = this.deps;
     memory.observe(revision);
     if (this.loaded && this.loaded.revision === revision && this.loaded.memory === memory.version)
       return this.loaded.view;
-    const loaded = { revision, memory: memory.version, view: this.load(revision) };
+    const { version } = memory;
+    const view = this.load(revision);
+    const loaded: Registry['loaded'] = { revision, memory: version, view };
     this.loaded = loaded;
-    loaded.view.catch(() => {
-      if (this.loaded === loaded) this.loaded = undefined;
-    });
-    return loaded.view;
+    view.then(
+      (ready) => {
+        loaded.view = ready;
+      },
+      () => {
+        if (this.loaded === loaded) this.loaded = undefined;
+      },
+    );
+    return view;
   }
 
   private async load(revision: string | undefined): Promise<View> {

@@ -4,9 +4,18 @@ import { StoreUnavailable } from './store.ts';
 const RETRY_MS = 100;
 
 /** Repeats `work` through a blip of the store, for up to `patienceMs` after its first failure. `work` must be safe to repeat. */
-export function rideOut<R>(patienceMs: number, work: () => Promise<R>): Promise<R> {
-  return work().catch((error: unknown) => retry(error, performance.now() + patienceMs, work));
+export function rideOut<R>(patienceMs: number, work: () => Promise<R>, first = work()): Promise<R> {
+  return first.catch((error: unknown) => retry(error, performance.now() + patienceMs, work));
 }
+
+/** Makes the first try now, and rides it out only if its result is asked for. */
+export function headStart<R>(patienceMs: number, work: () => Promise<R>): () => Promise<R> {
+  const first = work();
+  first.catch(unasked);
+  return () => rideOut(patienceMs, work, first);
+}
+
+function unasked(): void {}
 
 async function retry<R>(error: unknown, until: number, work: () => Promise<R>): Promise<R> {
   if (!(error instanceof StoreUnavailable) || performance.now() + RETRY_MS > until) throw error;

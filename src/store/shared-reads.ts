@@ -12,7 +12,11 @@ interface Waiting {
  */
 export class SharedReads {
   private next = new Map<Row, Waiting>();
-  private busy = false;
+  private scheduled = false;
+  private underWay = false;
+  /** How many have been in a hurry for the next trip. */
+  private hurried = 0;
+  private crowded = false;
   private readonly store: Store;
 
   constructor(store: Store) {
@@ -30,19 +34,33 @@ export class SharedReads {
       });
       waiting = made;
       this.next.set(row, waiting);
-      if (!this.busy) this.schedule();
+      this.schedule();
     }
     return waiting.promise;
   }
 
+  /** Sends the next trip at once, unless the last one was shared, which makes it worth waiting for company. */
+  hurry(): void {
+    this.hurried++;
+    if (!this.crowded) void this.send();
+  }
+
   /** Waits for the end of this turn of the event loop, so that all the sockets that were ready share the trip. */
   private schedule(): void {
-    this.busy = true;
-    setImmediate(() => void this.send());
+    if (this.scheduled || this.underWay) return;
+    this.scheduled = true;
+    setImmediate(() => {
+      this.scheduled = false;
+      void this.send();
+    });
   }
 
   private async send(): Promise<void> {
     const trip = this.next;
+    if (this.underWay || trip.size === 0) return;
+    this.underWay = true;
+    this.crowded = this.hurried > 1;
+    this.hurried = 0;
     this.next = new Map();
     try {
       const values = await this.store.get([...trip.keys()]);
@@ -51,7 +69,7 @@ export class SharedReads {
     } catch (error) {
       for (const { reject } of trip.values()) reject(error);
     }
-    this.busy = false;
+    this.underWay = false;
     if (this.next.size > 0) this.schedule();
   }
 }

@@ -1,0 +1,58 @@
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { openStore } from '../../src/store/open.ts';
+import { SharedReads } from '../../src/store/shared-reads.ts';
+import { silentLog } from '../../src/telemetry/log.ts';
+import { freshStoreConfig, STORE_KINDS } from '../support/stores.ts';
+
+const row = { table: 'notes', id: 'a' };
+
+describe.each(STORE_KINDS)('%s', (kind) => {
+  async function open() {
+    const { config, stop } = await freshStoreConfig(kind);
+    const store = await openStore(config, silentLog);
+    onTestFinished(() => store.close().then(stop));
+    const trips = vi.spyOn(store, 'get');
+    const reads = new SharedReads(store);
+    const hurriedRead = () => {
+      const read = reads.read(row);
+      reads.hurry();
+      return read;
+    };
+    return { store, trips, hurriedRead };
+  }
+
+  test('a lone read leaves at once, and those after it share the next trip', async () => {
+    const { trips, hurriedRead } = await open();
+    const first = hurriedRead();
+    expect(trips).toHaveBeenCalledTimes(1);
+    await Promise.all([first, hurriedRead(), hurriedRead(), hurriedRead()]);
+    expect(trips).toHaveBeenCalledTimes(2);
+  });
+
+  test('after a shared trip a read waits for company, and after a lone one it does not', async () => {
+    const { trips, hurriedRead } = await open();
+    await Promise.all([hurriedRead(), hurriedRead(), hurriedRead()]);
+    trips.mockClear();
+    const patient = hurriedRead();
+    expect(trips).toHaveBeenCalledTimes(0);
+    await patient;
+    const prompt = hurriedRead();
+    expect(trips).toHaveBeenCalledTimes(2);
+    await prompt;
+  });
+
+  test('a read sees a commit that finished while an earlier trip was under way', async () => {
+    const { store, trips, hurriedRead } = await open();
+    let comeBack!: (values: undefined[]) => void;
+    trips.mockReturnValueOnce(
+      new Promise((resolve) => {
+        comeBack = resolve;
+      }),
+    );
+    const before = hurriedRead();
+    await store.commit({ checks: [], writes: [{ ...row, kind: 'put', value: 'new' }] });
+    const after = hurriedRead();
+    comeBack([undefined]);
+    expect(await Promise.all([before, after])).toEqual([undefined, 'new']);
+  });
+});

@@ -1,6 +1,5 @@
-import { reelOf } from '../canary/cassette.ts';
+import { progressOf } from '../canary/progress.ts';
 import type { Route } from '../config/types.ts';
-import { type AddedFixture, addedFixtures } from '../fixtures/added.ts';
 import { barsOn } from '../gateway/failure.ts';
 import { timeOf } from '../json/shapes.ts';
 import { queueUsage } from '../queue/reading.ts';
@@ -23,14 +22,13 @@ function show(standing: Standing, needsProof?: boolean): Pick<ModelState, 'statu
   return { status: statusOf(standing, needsProof), weight: standing.weight, strikes: standing.strikes };
 }
 
-async function progressOf({ store }: App, { member, plan: { current } }: ModelView): Promise<ModelState['running']> {
+async function runningOf({ store }: App, { member, plan: { current } }: ModelView): Promise<ModelState['running']> {
   if (!current) return null;
-  const [done, added] = await Promise.all([store.count(reelOf(member, 'fixtures').name), addedFixtures.all(store)]);
-  const routes = member.seats.map(({ route }) => route);
-  const served = ({ route }: AddedFixture): boolean => routes.some(({ name }) => name === route);
-  const asked = [...routes.flatMap(({ fixtures }) => fixtures), ...[...added.values()].filter(served)];
-  const total = asked.filter(({ id }) => !member.model.skipFixtures.includes(id)).length;
-  return { trigger: current.trigger, startedAt: timeOf(current.startedAt), done, total };
+  return {
+    trigger: current.trigger,
+    startedAt: timeOf(current.startedAt),
+    ...(await progressOf(store, member, current.id)),
+  };
 }
 
 export async function modelState(app: App, view: View, own: ModelView): Promise<ModelState> {
@@ -42,7 +40,7 @@ export async function modelState(app: App, view: View, own: ModelView): Promise<
   } = own;
   const { schedule } = app.canary;
   const now = app.now();
-  const [running, traffic] = await Promise.all([progressOf(app, own), app.tally.report(member.model.name)]);
+  const [running, traffic] = await Promise.all([runningOf(app, own), app.tally.report(member.model.name)]);
   const routes = allRoutes(app).flatMap((route) => {
     const candidate = view.poolsOf(route).all.find((each) => each.member === member);
     return candidate ? [[route.name, show(candidate.standing, candidate.needsProof)] as const] : [];

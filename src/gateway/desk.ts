@@ -7,11 +7,12 @@ import { closeItem } from '../queue/closing.ts';
 import { addFailure } from '../queue/holds.ts';
 import type { StoredItem } from '../queue/item.ts';
 import { heldRequest } from '../queue/reading.ts';
-import { items, resolutions, writeItem } from '../queue/tables.ts';
+import { items, writeItem } from '../queue/tables.ts';
 import { audit } from '../registry/audit.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import { Failover } from './failover.ts';
 import { resolutionOf, review } from './review.ts';
+import { releasable } from './stored-reply.ts';
 import type { Gateway, Pass } from './types.ts';
 
 /** What came of a person's act on a queue item. */
@@ -22,6 +23,7 @@ export type Ruling =
   | { kind: 'wrong_status'; item: StoredItem }
   | { kind: 'route_gone'; route: string }
   | { kind: 'bad_answer'; violations: Violation[] }
+  | { kind: 'withdrawn' }
   | { kind: 'has_fixture'; fixture: string }
   | { kind: 'fixtures_full' };
 
@@ -129,8 +131,9 @@ export async function retry(gateway: Gateway, id: string, by: string): Promise<R
 export async function makeFixture(gateway: Gateway, id: string, by: string): Promise<Ruling> {
   const held = await openCase(gateway, id, 'resolved');
   if ('kind' in held) return held;
-  const { choices = [] } = (await resolutions.get(gateway.store, id)) ?? {};
-  const verdict = held.contract.judge(choices, { requestText: () => held.request.text() });
+  const resolution = await releasable(gateway, id);
+  if (!resolution) return { kind: 'withdrawn' };
+  const verdict = held.contract.judge(resolution.choices, { requestText: () => held.request.text() });
   if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
   return withItem(gateway, id, 'resolved', async (tx, item) => {
     if (item.fixture) return { kind: 'has_fixture', fixture: item.fixture };

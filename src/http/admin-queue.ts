@@ -67,6 +67,12 @@ function errorOf(id: string, ruling: Exclude<Ruling, { kind: 'done' }>): ApiErro
     }
     case 'still_held':
       return new ApiError(409, 'still_held', `${id} is still held. ${ruling.message}`, { final: true });
+    case 'withdrawn':
+      return new ApiError(
+        409,
+        'answer_withdrawn',
+        `The model that answered ${id} has since been halted, so its answer cannot be a floor.`,
+      );
     case 'has_fixture':
       return new ApiError(409, 'has_fixture', `${id} is the fixture ${ruling.fixture} already.`);
     case 'fixtures_full':

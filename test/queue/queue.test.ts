@@ -225,6 +225,22 @@ describe('added fixtures', () => {
     JSON.stringify(call.prompt === SQL_INJECTION ? { ...sound, severity: 'low' } : sound),
   );
 
+  test("one that is too long for a model is no part of its run's total", async () => {
+    const gateway = await startGateway(
+      { a: competent, b: competent },
+      { settings: { models: { a: { maxPromptChars: 10_000 } } } },
+    );
+    gateway.provider.set('b', offContract);
+    const id = idOf(await gateway.chat(uniqueRequest(SQL_INJECTION + ' '.repeat(10_000))));
+    expect((await gateway.post(`/queue/${id}/resolve`, { answer, fixture: true })).status).toBe(200);
+    for (const [model, total] of Object.entries({ a: 15, b: 16 })) {
+      gateway.provider.set(model, slow(20));
+      const run = gateway.post('/canary', { model });
+      await eventually(async () => expect((await gateway.state()).models[model].running?.total).toBe(total), 5000);
+      await run;
+    }
+  });
+
   test('one made from an item is advisory until it is confirmed, and then it can halt', async () => {
     const { gateway, request, id } = await withHold();
     const { fixture } = (await gateway.post(`/queue/${id}/resolve`, { answer, fixture: true })).body;

@@ -131,6 +131,8 @@ test("a model's stored answer does not come back with its promotion", async () =
   await runAs(gateway, competent);
   await gateway.post('/promote', promotion);
   expect((await gateway.send('GET', `/queue/${id}`)).body).toMatchObject({ answer: null, withdrawn: true });
+  const asFixture = await gateway.post(`/queue/${id}/fixture`);
+  expect([asFixture.status, asFixture.body.error?.code]).toEqual([409, 'answer_withdrawn']);
   expect((await gateway.chat(request)).body.choices[0].message.content).toContain('"high"');
 });
 

@@ -47,7 +47,11 @@ export class Admission {
   ): void {
     const chunks: Buffer[] = [];
     let joined = 0;
-    const onEnd = (): void => done(null, chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0)));
+    const declared = Number(stream.headers['content-length']);
+    const onEnd = (): void => {
+      stream.off('end', onEnd);
+      done(null, chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0)));
+    };
     const onData = (chunk: Buffer): void => {
       try {
         if (ticket.bytes + chunk.length > limits.requestBytes) throw tooLarge(limits);
@@ -62,6 +66,8 @@ export class Admission {
       if (chunks.push(chunk) - joined === LOOSE_CHUNKS) chunks.push(Buffer.concat(chunks.splice(joined++)));
       ticket.bytes += chunk.length;
       this.bytes += chunk.length;
+      // The stream's own end comes a few callbacks later.
+      if (ticket.bytes === declared) onEnd();
     };
     stream.on('data', onData).on('end', onEnd);
   }

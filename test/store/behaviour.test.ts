@@ -131,8 +131,10 @@ describe.each([...STORE_KINDS, 'cluster'] as const)('%s', (kind) => {
 
   test('a closed store refuses work', async () => {
     const closed = await openStore(fresh.config, silentLog);
+    await closed.count('meta');
     await closed.close();
     await expect(closed.count('meta')).rejects.toThrow(StoreUnavailable);
+    await expect(closed.get([{ table: 'meta', id: 'a' }])).rejects.toThrow('it has been closed');
     await expect(closed.commit({ checks: [], writes: [put('late', 'a', '1')] })).rejects.toThrow(StoreUnavailable);
     expect(await store.count('late')).toBe(0);
   });

@@ -21,7 +21,11 @@ export function openEmbedded(dir: string): Store {
     throw unavailable(error);
   }
 
+  let closed = false;
+
   const read = async <T>(work: () => T): Promise<T> => {
+    // lmdb would print its own internals.
+    if (closed) throw unavailable('it has been closed');
     try {
       // lmdb keeps a snapshot until the next turn of the event loop, which would hide another process's commit.
       db.resetReadTxn();
@@ -60,7 +64,10 @@ export function openEmbedded(dir: string): Store {
     count: (table) => read(() => countRows(db, table)),
     commit,
     warnings: () => read(() => diskWarnings(dir)),
-    close: () => db.close(),
+    close() {
+      closed = true;
+      return db.close();
+    },
   };
 }
 

@@ -6,6 +6,9 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
+/** A busy gateway has a turn with a lone reader now and then, but seldom this many in a row. */
+const QUIET_TURNS = 8;
+
 /**
  * Lets concurrent requests share one trip to the store. A read always goes with the next trip, never one under way,
  * so it sees every commit that finished before it was asked for.
@@ -14,9 +17,9 @@ export class SharedReads {
   private next = new Map<Row, Waiting>();
   private scheduled = false;
   private underWay = false;
-  /** How many have been in a hurry for the next trip. */
+  /** Since the last scheduled departure. */
   private hurried = 0;
-  private crowded = false;
+  private quietTurns = QUIET_TURNS;
   private readonly store: Store;
 
   constructor(store: Store) {
@@ -39,10 +42,9 @@ export class SharedReads {
     return waiting.promise;
   }
 
-  /** Sends the next trip at once, unless the last one was shared, which makes it worth waiting for company. */
+  /** Sends the next trip at once, if readers have been coming one at a time. Otherwise it is worth waiting for company. */
   hurry(): void {
-    this.hurried++;
-    if (!this.crowded) void this.send();
+    if (this.hurried++ === 0 && this.quietTurns >= QUIET_TURNS) void this.send();
   }
 
   /** Waits for the end of this turn of the event loop, so that all the sockets that were ready share the trip. */
@@ -51,6 +53,8 @@ export class SharedReads {
     this.scheduled = true;
     setImmediate(() => {
       this.scheduled = false;
+      this.quietTurns = this.hurried > 1 ? 0 : this.quietTurns + 1;
+      this.hurried = 0;
       void this.send();
     });
   }
@@ -59,8 +63,6 @@ export class SharedReads {
     const trip = this.next;
     if (this.underWay || trip.size === 0) return;
     this.underWay = true;
-    this.crowded = this.hurried > 1;
-    this.hurried = 0;
     this.next = new Map();
     try {
       const values = await this.store.get([...trip.keys()]);

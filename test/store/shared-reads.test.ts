@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openStore } from '../../src/store/open.ts';
 import { SharedReads } from '../../src/store/shared-reads.ts';
@@ -29,16 +30,27 @@ describe.each(STORE_KINDS)('%s', (kind) => {
     expect(trips).toHaveBeenCalledTimes(2);
   });
 
-  test('after a shared trip a read waits for company, and after a lone one it does not', async () => {
+  test('in a crowd a read waits for company, until readers have come alone for a while', async () => {
     const { trips, hurriedRead } = await open();
     await Promise.all([hurriedRead(), hurriedRead(), hurriedRead()]);
-    trips.mockClear();
-    const patient = hurriedRead();
-    expect(trips).toHaveBeenCalledTimes(0);
-    await patient;
-    const prompt = hurriedRead();
+    const leftAtOnce: boolean[] = [];
+    for (let turn = 0; turn < 12; turn++) {
+      trips.mockClear();
+      const read = hurriedRead();
+      leftAtOnce.push(trips.mock.calls.length > 0);
+      await Promise.all([read, nextTurn()]);
+    }
+    expect([leftAtOnce.slice(0, 6), leftAtOnce.slice(-4)]).toEqual([Array(6).fill(false), Array(4).fill(true)]);
+  });
+
+  test('readers of one turn share a trip even where each trip is over at once', async () => {
+    const { trips, hurriedRead } = await open();
+    trips.mockResolvedValue([undefined]);
+    await hurriedRead();
+    const second = hurriedRead();
+    await Promise.resolve();
+    await Promise.all([second, hurriedRead()]);
     expect(trips).toHaveBeenCalledTimes(2);
-    await prompt;
   });
 
   test('a read sees a commit that finished while an earlier trip was under way', async () => {

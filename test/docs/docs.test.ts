@@ -9,6 +9,7 @@ import { scratchFolder } from '../support/gateway.ts';
 
 const pages = [
   'README.md',
+  'CHANGELOG.md',
   ...readdirSync('docs')
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),

@@ -131,11 +131,11 @@ export class Ledger {
     let left = size;
     let cut = waiting.droppedUpTo;
     if (size > cap()) {
-      for await (const { id, value } of table.walk(store, { limit: Math.max(4, sealed.length + 1) })) {
-        if (left <= cap()) break;
+      for await (const { id, value } of table.walk(store, { limit: sealed.length + 1 })) {
         tx.delete(table, id);
         left -= value.length;
         cut = Math.max(cut, (value.at(-1) as Delivery)[0]);
+        if (left <= cap()) break;
       }
     }
     tx.put(sizes, endpoint, left);

@@ -1,6 +1,8 @@
-import type { Range, Row, Store } from './store.ts';
+import type { Entry, Range, Row, Store } from './store.ts';
 
 const PAGE = 500;
+
+const parsed = <T>({ id, value }: Entry): { id: string; value: T } => ({ id, value: JSON.parse(value) as T });
 
 /** A table whose rows are JSON of one type. */
 export class Table<T> {
@@ -27,7 +29,7 @@ export class Table<T> {
   }
 
   async scan(store: Store, range: Range): Promise<{ id: string; value: T }[]> {
-    return (await store.scan(this.name, range)).map(({ id, value }) => ({ id, value: JSON.parse(value) as T }));
+    return (await store.scan(this.name, range)).map(parsed<T>);
   }
 
   /** One page, and the id to go on from if there is more. */
@@ -37,12 +39,12 @@ export class Table<T> {
     return { rows, next: found.length > range.limit ? (rows.at(-1)?.id ?? null) : null };
   }
 
-  /** Every row in the range, a page at a time. */
+  /** Every row in the range, a page at a time. A row is parsed only when the caller gets to it. */
   async *walk(store: Store, range: Partial<Range> = {}): AsyncGenerator<{ id: string; value: T }> {
     let next: Range = { limit: PAGE, ...range };
     for (;;) {
-      const page = await this.scan(store, next);
-      yield* page;
+      const page = await store.scan(this.name, next);
+      for (const entry of page) yield parsed<T>(entry);
       const last = page.at(-1);
       if (!last || page.length < next.limit) return;
       next = { ...next, [next.reverse ? 'before' : 'after']: last.id };

@@ -1,7 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { isatty } from 'node:tty';
-import { setFlagsFromString } from 'node:v8';
 import closeWithGrace from 'close-with-grace';
 import { reportTrouble } from '../app/trouble.ts';
 import { ConfigError } from '../config/error.ts';
@@ -11,6 +10,7 @@ import { type Listening, listen } from '../http/listen.ts';
 import { createLog, type Log } from '../telemetry/log.ts';
 import { adminTokenPath, withAdmin } from './admin-token.ts';
 import { type Exit, GOOD } from './exit.ts';
+import { mindHeap } from './heap.ts';
 import { narrator } from './narration.ts';
 import { type Options, sourceOf } from './options.ts';
 
@@ -19,13 +19,6 @@ const SHUTDOWN_MARGIN_MS = 20_000;
 
 /** A handler for these would return to the faulty instruction for ever, so a crash would spin and never exit. */
 const CRASHES = ['SIGSEGV', 'SIGBUS', 'SIGILL', 'SIGFPE', 'SIGTRAP', 'SIGABRT'] as const;
-
-/**
- * V8 counts request bodies against the heap's limit, but sets that limit by how fast objects alone are made. Left to
- * itself, it collects without a pause while large requests flow. This is a number that it reads after each collection;
- * the flags that switch a collector off crash a running process.
- */
-const HEAP_HEADROOM = '--heap-growing-percent=200';
 
 /** A terminal that closes sends SIGHUP too. Taken for a reload, that would leave an unseen gateway on the port. */
 function leaveClosedTerminal(): void {
@@ -63,8 +56,7 @@ export async function serve(options: Options): Promise<Exit> {
   const narrate = process.stdout.isTTY && !options.json ? narrator(options) : undefined;
   const log = await createLog(config.log, { fd: process.stdout.fd, narrate });
   const gateway = await listen(withAdmin(config), { log, now: Date.now, random: Math.random });
-  // Last, since Node's cache of compiled modules holds only for the flags that it started with.
-  setFlagsFromString(HEAP_HEADROOM);
+  mindHeap();
   reloadOnHangUp(gateway, load, log);
   closeWithGrace(
     { delay: config.timeouts.total + SHUTDOWN_MARGIN_MS, skip: ['SIGHUP', ...CRASHES], logger: false },

@@ -8,6 +8,8 @@ interface Waiting {
 
 /** A busy gateway has a turn with a lone reader now and then, but seldom this many in a row. */
 const QUIET_TURNS = 8;
+/** The longest that a trip waits for more readers while they keep coming. */
+const GATHER_MS = 5;
 
 /**
  * Lets concurrent requests share one trip to the store. A read always goes with the next trip, never one under way,
@@ -47,17 +49,26 @@ export class SharedReads {
     if (this.hurried++ === 0 && this.quietTurns >= QUIET_TURNS) void this.send();
   }
 
-  /** Waits for the end of this turn of the event loop, so that all the sockets that were ready share the trip. */
   private schedule(): void {
     if (this.scheduled || this.underWay) return;
     this.scheduled = true;
-    setImmediate(() => {
-      this.scheduled = false;
-      this.quietTurns = this.hurried > 1 ? 0 : this.quietTurns + 1;
-      this.hurried = 0;
-      void this.send();
-    });
+    setImmediate(this.gather, 1, performance.now() + GATHER_MS);
   }
+
+  /**
+   * Runs at the end of each turn of the event loop, and sends the trip once a turn has brought no company. A busy gateway
+   * then makes fewer trips, and takes its requests through each step together, which keeps that step's code in the cache.
+   */
+  private readonly gather = (readersBefore: number, until: number): void => {
+    if (this.hurried > readersBefore && performance.now() < until) {
+      setImmediate(this.gather, this.hurried, until);
+      return;
+    }
+    this.scheduled = false;
+    this.quietTurns = this.hurried > 1 ? 0 : this.quietTurns + 1;
+    this.hurried = 0;
+    void this.send();
+  };
 
   private async send(): Promise<void> {
     const trip = this.next;

@@ -47,11 +47,11 @@ export function accounted(callModel: CallModel, purpose: Purpose, resources: Res
   return (call) => callModel(call).then((outcome) => account(call.model, outcome));
 }
 
-/** Tells the ledger, the tally and the drift watch of live traffic, off the request's path. */
+/** Tells the ledger, the tally and the drift watch of live traffic. They write to the store later, in batches. */
 export function createObserver(resources: Resources, watch: Watch): Observer {
   const { store, ledger, tally, captures, log, now } = resources;
   const occasionally = throttled(resources);
-  const record: Observer['delivered'] = ({ id, route, client }, member, completion, pass) => {
+  const delivered: Observer['delivered'] = ({ id, route, client }, member, completion, pass) => {
     const model = member.model.name;
     const answer = pass?.answers.reduce((worst, next) => ((next.level ?? 0) > (worst.level ?? 0) ? next : worst));
     const severity = answer?.level === undefined ? undefined : route.contract?.levels[answer.level];
@@ -71,10 +71,7 @@ export function createObserver(resources: Resources, watch: Watch): Observer {
     arrived({ route, request }) {
       captures.offer(route.name, request)?.catch((error: unknown) => reportTrouble(log, 'capture', error));
     },
-    delivered(live, member, completion, pass) {
-      // After the reply is sent, and before anything else is read.
-      process.nextTick(record, live, member, completion, pass);
-    },
+    delivered,
     violated({ client }, member) {
       tally.held(member.model.name);
       watch.violated(member, client);

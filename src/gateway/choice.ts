@@ -19,45 +19,53 @@ export type Step = { kind: 'ask'; member: Member } | { kind: 'wait'; ms: number 
 const PROMPT_RETRY_MS = 1000;
 const FIRST_RUN_POLL_MS = 100;
 
+function readyAt({ member }: RouteCandidate, { againAt }: Situation): number {
+  return Math.max(member.circuit.restUntil, member.pace.freeAt, againAt?.get(member) ?? 0);
+}
+
+function usable(pool: RouteCandidate[], situation: Situation): RouteCandidate[] {
+  const { now, deadline, prompt } = situation;
+  return pool.filter(
+    (candidate) =>
+      !barOf(candidate, candidate.member.circuit.isOpen(now), prompt) && readyAt(candidate, situation) < deadline,
+  );
+}
+
+function ask(pool: RouteCandidate[], situation: Situation): Step | undefined {
+  const ready = pool.filter((candidate) => readyAt(candidate, situation) <= situation.now);
+  const picked = pickByWeight(ready, situation.roll);
+  return picked && { kind: 'ask', member: picked.member };
+}
+
+function waitFor(pool: RouteCandidate[], situation: Situation): Step | undefined {
+  if (pool.length === 0) return undefined;
+  return { kind: 'wait', ms: Math.min(...pool.map((candidate) => readyAt(candidate, situation))) - situation.now };
+}
+
+function awaitFirstRun(pool: RouteCandidate[], { now, patientUntil }: Situation): Step | undefined {
+  const worthIt = now < patientUntil && pool.some(({ awaited }) => awaited);
+  return worthIt ? { kind: 'wait', ms: FIRST_RUN_POLL_MS } : undefined;
+}
+
 /** What a request does next: a retry, then the other eligible models by weight, then the fallback pool, then a wait for any of them. */
 export function nextStep({ primary, fallback }: Pools, situation: Situation): Step {
   const { now, deadline, againAt } = situation;
   if (now >= deadline) return { kind: 'give_up' };
-  const readyAt = ({ member }: RouteCandidate): number =>
-    Math.max(member.circuit.restUntil, member.pace.freeAt, againAt?.get(member) ?? 0);
-  const usable = (candidate: RouteCandidate): boolean =>
-    !barOf(candidate, candidate.member.circuit.isOpen(now), situation.prompt) && readyAt(candidate) < deadline;
-  const ask = (pool: RouteCandidate[]): Step | undefined => {
-    const picked = pickByWeight(
-      pool.filter((candidate) => readyAt(candidate) <= now),
-      situation.roll,
-    );
-    return picked && { kind: 'ask', member: picked.member };
-  };
-  const waitFor = (pool: RouteCandidate[]): Step | undefined =>
-    pool.length > 0 ? { kind: 'wait', ms: Math.min(...pool.map(readyAt)) - now } : undefined;
-  const awaitFirstRun = (pool: RouteCandidate[]): Step | undefined =>
-    now < situation.patientUntil && pool.some(({ awaited }) => awaited)
-      ? { kind: 'wait', ms: FIRST_RUN_POLL_MS }
-      : undefined;
-
-  const first = primary.filter(usable);
-  if (!againAt) {
-    const usual = ask(first);
-    if (usual) return usual;
-  }
-  const second = fallback.filter(usable);
+  const first = usable(primary, situation);
+  const usual = againAt ? undefined : ask(first, situation);
+  if (usual) return usual;
+  const second = usable(fallback, situation);
   const all = [...first, ...second];
   const retries = all.filter(
-    (candidate) => againAt?.has(candidate.member) && readyAt(candidate) <= now + PROMPT_RETRY_MS,
+    (candidate) => againAt?.has(candidate.member) && readyAt(candidate, situation) <= now + PROMPT_RETRY_MS,
   );
   return (
-    ask(retries) ??
-    waitFor(retries) ??
-    ask(first) ??
-    awaitFirstRun(primary) ??
-    ask(second) ??
-    awaitFirstRun(fallback) ??
-    waitFor(all) ?? { kind: 'give_up' }
+    ask(retries, situation) ??
+    waitFor(retries, situation) ??
+    ask(first, situation) ??
+    awaitFirstRun(primary, situation) ??
+    ask(second, situation) ??
+    awaitFirstRun(fallback, situation) ??
+    waitFor(all, situation) ?? { kind: 'give_up' }
   );
 }

@@ -5,8 +5,8 @@ import type { Call, Fault } from '../provider/types.ts';
 import type { Attempt } from '../queue/item.ts';
 import type { Member } from '../registry/roster.ts';
 import type { View } from '../registry/view.ts';
-import { headStart, rideOut } from '../store/ride-out.ts';
 import { nextStep } from './choice.ts';
+import { currentView } from './current-view.ts';
 import type { Gateway, Live } from './types.ts';
 
 export interface Answer {
@@ -28,7 +28,8 @@ export class Failover {
   readonly faults: Fault[] = [];
   private againAt: Map<Member, number> | undefined;
   private callsLeft = Number.POSITIVE_INFINITY;
-  private sinceArrival: { at: number; view(): Promise<View> } | undefined = undefined;
+  private sinceArrival: Promise<View> | undefined = undefined;
+  private arrivedAt = NEVER;
   private readonly startedAt: number;
   private readonly gateway: Gateway;
   private readonly live: Live;
@@ -82,15 +83,15 @@ export class Failover {
         }
         this.faulted(member, outcome.fault, outcome.latencyMs);
       }
-      this.view = await this.freshView();
+      this.view = await currentView(this.gateway);
     }
     return undefined;
   }
 
   /** The release check: whether the model is not halted, by a store read issued after its reply arrived. */
   async mayRelease(member: Member): Promise<boolean> {
-    const begun = this.sinceArrival;
-    this.view = await (begun && performance.now() - begun.at < BRIEF_JUDGING_MS ? begun.view() : this.freshView());
+    const begun = performance.now() - this.arrivedAt < BRIEF_JUDGING_MS ? this.sinceArrival : undefined;
+    this.view = await currentView(this.gateway, begun);
     return !this.view.of(member.model).standing.halted;
   }
 
@@ -106,14 +107,9 @@ export class Failover {
 
   /** Lets the store answer while the reply is parsed and judged. */
   private readonly onArrival = (): void => {
-    const { config, registry } = this.gateway;
-    this.sinceArrival = { at: performance.now(), view: headStart(config.timeouts.store, () => registry.current()) };
+    this.arrivedAt = performance.now();
+    this.sinceArrival = this.gateway.registry.current();
   };
-
-  private freshView(): Promise<View> {
-    const { config, registry } = this.gateway;
-    return rideOut(config.timeouts.store, () => registry.current());
-  }
 
   private faulted(member: Member, fault: Fault, latencyMs: number): void {
     const { code, summary, detail, retryable, retryAfterMs } = fault;

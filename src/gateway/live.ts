@@ -16,8 +16,9 @@ export async function handle(
   begun?: LookUp,
 ): Promise<Reply | Held | Refused> {
   const { config, holds, observer } = gateway;
-  const { key, answer } = begun?.isFor(live) ? begun : new LookUp(gateway, live.route, live.client, live.request.bytes);
-  const [earlier, view] = await answer();
+  const lookUp = begun?.isFor(live) ? begun : new LookUp(gateway, live.route, live.client, live.request.bytes);
+  const { key } = lookUp;
+  const { earlier, view } = await lookUp.answer();
   observer.arrived(live);
 
   if (earlier?.status === 'open' && isFinal(earlier.reason)) {

@@ -2,8 +2,13 @@ import type { Route } from '../config/types.ts';
 import type { StoredItem } from '../queue/item.ts';
 import { RequestKey } from '../queue/same.ts';
 import type { View } from '../registry/view.ts';
-import { headStart } from '../store/ride-out.ts';
+import { headStart, rideOut } from '../store/ride-out.ts';
 import type { Gateway, Live } from './types.ts';
+
+interface Found {
+  earlier: StoredItem | undefined;
+  view: View;
+}
 
 /**
  * What the store is asked before any model is: the item that speaks for this request, and the models' standing.
@@ -11,20 +16,32 @@ import type { Gateway, Live } from './types.ts';
  */
 export class LookUp {
   readonly key: RequestKey;
-  readonly answer: () => Promise<[earlier: StoredItem | undefined, view: View]>;
+  private readonly first: Promise<Found>;
+  private readonly gateway: Gateway;
   private readonly route: Route;
   private readonly bytes: Buffer;
 
-  constructor({ config, holds, registry }: Gateway, route: Route, client: string, bytes: Buffer) {
+  constructor(gateway: Gateway, route: Route, client: string, bytes: Buffer) {
+    this.gateway = gateway;
     this.route = route;
     this.bytes = bytes;
     this.key = new RequestKey(route.name, client, bytes);
-    // In this order, since `current` may send the trip off.
-    this.answer = headStart(config.timeouts.store, () => Promise.all([holds.find(this.key), registry.current()]));
+    this.first = headStart(this.ask());
+  }
+
+  answer(): Promise<Found> {
+    return rideOut(this.gateway.config.timeouts.store, () => this.ask(), this.first);
   }
 
   /** Parsing can give a request another route, or take a byte order mark off it. */
   isFor({ route, request }: Live): boolean {
     return route === this.route && request.bytes === this.bytes;
+  }
+
+  private async ask(): Promise<Found> {
+    // In this order, since `current` may send the trip off.
+    const earlier = this.gateway.holds.find(this.key);
+    const view = this.gateway.registry.current();
+    return { earlier: await earlier, view: await view };
   }
 }

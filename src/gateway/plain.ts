@@ -1,6 +1,6 @@
 import type { Call, Completion, Fault } from '../provider/types.ts';
 import type { Member } from '../registry/roster.ts';
-import { rideOut } from '../store/ride-out.ts';
+import { currentView } from './current-view.ts';
 import { Failover } from './failover.ts';
 import { failureOf } from './failure.ts';
 import type { Gateway, Live, Refused, Reply } from './types.ts';
@@ -17,8 +17,7 @@ const FAULT_STATUS: Partial<Record<Fault['code'], number>> = { rate_limited: 429
 
 /** A request on a route with `contract: none`: streams flow live, halts still hold, and failures are ordinary errors. */
 export async function handlePlain(gateway: Gateway, live: Live, sink: Sink): Promise<Reply | Streamed | Refused> {
-  const { config, registry, observer } = gateway;
-  const failover = new Failover(gateway, live, await rideOut(config.timeouts.store, () => registry.current()));
+  const failover = new Failover(gateway, live, await currentView(gateway));
   let speaking: Member | undefined;
   let cut: { cause: unknown } | 'halted' | undefined;
 
@@ -44,7 +43,7 @@ export async function handlePlain(gateway: Gateway, live: Live, sink: Sink): Pro
     return (frames) => relay(member, frames);
   };
   const deliver = (member: Member, completion: Completion, raw: string | undefined): Reply | Streamed => {
-    observer.delivered(live, member, completion, undefined);
+    gateway.observer.delivered(live, member, completion, undefined);
     return speaking
       ? { kind: 'streamed', model: member.model.name }
       : { kind: 'reply', model: member.model.name, completion, raw };

@@ -76,11 +76,9 @@ export class Holds {
   }
 
   /** For a request that was never held, this costs one more key in a read that is made anyway. */
-  async find(key: RequestKey): Promise<StoredItem | undefined> {
-    const { reads } = this.deps;
-    if ((await reads.read(roughKeys.row(key.rough))) === undefined) return undefined;
-    const id = speakers.decode(await reads.read(speakers.row(key.exact)));
-    return id === undefined ? undefined : items.decode(await reads.read(items.row(id)));
+  find(key: RequestKey): Promise<StoredItem | undefined> {
+    const alike = this.deps.reads.read(roughKeys.row(key.rough));
+    return alike.then((count) => (count === undefined ? undefined : this.speakerOf(key)));
   }
 
   /** The violation that this request met on this replica, if the queue could not take it then. */
@@ -126,6 +124,12 @@ export class Holds {
 
   async close(): Promise<void> {
     if (this.hasHeld) await transact(this.deps.store, (tx) => tx.delete(witnesses, this.witness));
+  }
+
+  private async speakerOf(key: RequestKey): Promise<StoredItem | undefined> {
+    const { reads } = this.deps;
+    const id = speakers.decode(await reads.read(speakers.row(key.exact)));
+    return id === undefined ? undefined : items.decode(await reads.read(items.row(id)));
   }
 
   /** Adds to the open item of the same request, or else makes one. */

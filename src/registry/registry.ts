@@ -1,5 +1,6 @@
 import { timeOf } from '../json/shapes.ts';
 import { newId } from '../store/id.ts';
+import { headStart } from '../store/ride-out.ts';
 import type { SharedReads } from '../store/shared-reads.ts';
 import type { Store } from '../store/store.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
@@ -38,7 +39,7 @@ export class Registry {
     const { reads } = this.deps;
     const read = reads.read(REVISION);
     reads.hurry();
-    if (this.trip?.read !== read) this.trip = { read, view: read.then((revision) => this.viewAt(revision)) };
+    if (this.trip?.read !== read) this.trip = { read, view: headStart(read.then((revision) => this.viewAt(revision))) };
     return this.trip.view;
   }
 

@@ -8,11 +8,10 @@ export function rideOut<R>(patienceMs: number, work: () => Promise<R>, first = w
   return first.catch((error: unknown) => retry(error, performance.now() + patienceMs, work));
 }
 
-/** Makes the first try now, and rides it out only if its result is asked for. */
-export function headStart<R>(patienceMs: number, work: () => Promise<R>): () => Promise<R> {
-  const first = work();
-  first.catch(unasked);
-  return () => rideOut(patienceMs, work, first);
+/** For a read that is begun early, and that nobody may turn out to await. */
+export function headStart<R>(read: Promise<R>): Promise<R> {
+  read.catch(unasked);
+  return read;
 }
 
 function unasked(): void {}

@@ -30,7 +30,7 @@ export function accounted(callModel: CallModel, purpose: Purpose, resources: Res
   const account = (asked: Model, outcome: Outcome): Outcome => {
     const model = asked.name;
     tally.called(asked, purpose, outcome);
-    metrics.callSeconds.observe({ model, purpose }, outcome.latencyMs / 1000);
+    metrics.calls.add(model, purpose, outcome.latencyMs / 1000);
     if (outcome.kind === 'fault') {
       const { code: problem } = outcome.fault;
       metrics.faults.inc({ model, code: problem });
@@ -47,11 +47,11 @@ export function accounted(callModel: CallModel, purpose: Purpose, resources: Res
   return (call) => callModel(call).then((outcome) => account(call.model, outcome));
 }
 
-/** Tells the ledger, the tally and the drift watch of live traffic. They write to the store later, in batches. */
+/** Tells the ledger, the tally and the drift watch of live traffic, off the request's path. */
 export function createObserver(resources: Resources, watch: Watch): Observer {
   const { store, ledger, tally, captures, log, now } = resources;
   const occasionally = throttled(resources);
-  const delivered: Observer['delivered'] = ({ id, route, client }, member, completion, pass) => {
+  const record: Observer['delivered'] = ({ id, route, client }, member, completion, pass) => {
     const model = member.model.name;
     const answer = pass?.answers.reduce((worst, next) => ((next.level ?? 0) > (worst.level ?? 0) ? next : worst));
     const severity = answer?.level === undefined ? undefined : route.contract?.levels[answer.level];
@@ -71,7 +71,10 @@ export function createObserver(resources: Resources, watch: Watch): Observer {
     arrived({ route, request }) {
       captures.offer(route.name, request)?.catch((error: unknown) => reportTrouble(log, 'capture', error));
     },
-    delivered,
+    delivered(live, member, completion, pass) {
+      // After the reply is sent, and before anything else is read.
+      process.nextTick(record, live, member, completion, pass);
+    },
     violated({ client }, member) {
       tally.held(member.model.name);
       watch.violated(member, client);

@@ -67,8 +67,7 @@ function report(
 ): void {
   const ms = Math.round(seconds * 1000);
   const outcome = result.kind === 'held' || result.kind === 'refused' ? result.kind : 'delivered';
-  metrics.requests.inc({ route, outcome });
-  metrics.requestSeconds.observe({ route }, seconds);
+  metrics.requests.add(route, outcome, seconds);
   if (result.kind === 'held') {
     recent.wasHeld(now());
     metrics.holds.inc({ route, reason: result.reason });

@@ -46,6 +46,8 @@ export class Watch {
   private readonly streams = new Map<Route, Map<string, Stream>>();
   private signs = new Map<Member, Signs>();
   private readonly familiar = new Map<Member, LRUCache<string, true>>();
+  /** A model's replies nearly always name the build that its last one did. */
+  private readonly lastBuilds = new Map<Member, Pick<Completion, 'model' | 'fingerprint'>>();
   private readonly serially = pLimit(1);
   private readonly deps: { store: Store; registry: Registry; onUrgent(): void };
 
@@ -58,7 +60,7 @@ export class Watch {
   }
 
   delivered(member: Member, route: Route, client: string, completion: Completion, level: number | undefined): void {
-    for (const mark of marksOf(completion)) this.noteMark(member, client, mark);
+    this.noteBuild(member, client, completion);
     const levels = route.contract?.levels.length ?? 0;
     if (level === undefined || levels < 2) return;
     const stream = this.streamOf(route, client);
@@ -116,6 +118,14 @@ export class Watch {
       this.deps.onUrgent();
     }
     return stream;
+  }
+
+  private noteBuild(member: Member, client: string, completion: Completion): void {
+    const { model, fingerprint } = completion;
+    const last = this.lastBuilds.get(member);
+    if (last?.model === model && last.fingerprint === fingerprint) return;
+    this.lastBuilds.set(member, { model, fingerprint });
+    for (const mark of marksOf(completion)) this.noteMark(member, client, mark);
   }
 
   private noteMark(member: Member, client: string, mark: string): void {

@@ -10,6 +10,7 @@ type Entry = Result & { target: Target };
 
 /** The longest that the mock is measured for, and that a contender is given to settle at a new size. */
 const BRIEF_SECONDS = 1;
+const WARM_UP_TURNS = 4;
 
 /** Measures the contenders in turn, round by round, so that a slow minute falls on all of them. */
 export async function compare(bench: Bench): Promise<string> {
@@ -18,11 +19,16 @@ export async function compare(bench: Bench): Promise<string> {
   const requests = options.sizes.map((bytes) => ({ bytes, send: writeRequests(machine, { bytes }) }));
   const targets: [string, Target][] = [[MOCK, mock]];
   for (const [name, { start }] of chosen(CONTENDERS, options.only)) {
-    say(`Starting, checking and warming up ${name}`);
+    say(`Starting and checking ${name}`);
     const target = await start(bench);
     await proveChecks(bench, name, target);
-    await measure(machine, target, { send: requests[0]!.send, seconds: options.warmup });
     targets.push([name, target]);
+  }
+  // In turns, since V8 drops much of its compiled code when a process has been idle for a while.
+  for (let turn = 0; turn < WARM_UP_TURNS; turn++) {
+    say(`Warming up: turn ${turn + 1} of ${WARM_UP_TURNS}`);
+    for (const [, target] of targets.slice(1))
+      await measure(machine, target, { send: requests[0]!.send, seconds: options.warmup / WARM_UP_TURNS });
   }
 
   const results: Result[] = [];

@@ -53,6 +53,38 @@ describe.each(STORE_KINDS)('%s', (kind) => {
     expect(trips).toHaveBeenCalledTimes(2);
   });
 
+  /** Readers on each of these turns of the event loop, after a crowd. The clock moves only as told. */
+  async function tripsFor(readersByTurn: number[], msPerTurn: number) {
+    const { trips, hurriedRead } = await open();
+    await Promise.all([hurriedRead(), hurriedRead(), hurriedRead()]);
+    trips.mockClear().mockResolvedValue([undefined]);
+    let now = 0;
+    const clock = vi.spyOn(performance, 'now').mockImplementation(() => now);
+    const reads: Promise<unknown>[] = [];
+    await new Promise<void>((resolve) => {
+      const turn = (index: number) => {
+        if (index === readersByTurn.length) return resolve();
+        // First, as a socket's event comes ahead of the end of its turn.
+        setImmediate(turn, index + 1);
+        now += msPerTurn;
+        reads.push(...Array.from({ length: readersByTurn[index]! }, hurriedRead));
+      };
+      turn(0);
+    });
+    await Promise.all(reads);
+    clock.mockRestore();
+    return trips.mock.calls.length;
+  }
+
+  test('a trip waits while each turn brings readers, and leaves after one that brings none', async () => {
+    expect(await tripsFor([2, 1, 1, 1, 1], 0)).toBe(1);
+    expect(await tripsFor([2, 1, 0, 0, 2, 1], 0)).toBe(2);
+  });
+
+  test('readers that never stop coming hold no trip for more than 5 ms', async () => {
+    expect(await tripsFor(Array(60).fill(2), 1)).toBe(10);
+  });
+
   test('a read sees a commit that finished while an earlier trip was under way', async () => {
     const { store, trips, hurriedRead } = await open();
     let comeBack!: (values: undefined[]) => void;

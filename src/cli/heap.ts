@@ -1,28 +1,19 @@
 import { executionAsyncResource } from 'node:async_hooks';
-import { constants, type NodeGCPerformanceDetail, type PerformanceEntry, PerformanceObserver } from 'node:perf_hooks';
-import { setFlagsFromString } from 'node:v8';
+import { PerformanceObserver } from 'node:perf_hooks';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
-type Collection = PerformanceEntry & { detail: NodeGCPerformanceDetail };
-
-/** Full collections that come closer together than this take a real share of a core. */
-const CROWDED_MS = 1000;
-/** The most growth that V8 itself ever allows between two of them. At 0, it chooses. */
-const ROOMY_PERCENT = 300;
+/** A little over the 64 MB of new buffers after which V8 collects in any case. */
+const ROOM_BYTES = 80 * 1024 * 1024;
+const LEAST_PERCENT = 50;
 
 /**
- * V8 counts request bodies against the heap's limit, but sets that limit by how fast objects alone are made, so it
- * collects without a pause while large requests flow. This raises the limit for as long as that lasts.
+ * Sets how far the heap may grow after the next full collection. Left to V8, a large heap may grow fourfold, and a small
+ * one so little that it is collected without a pause while large requests flow, since their bodies count against it.
  */
-function makeRoomForBodies(): void {
-  let lastAt = Number.NEGATIVE_INFINITY;
-  new PerformanceObserver((collections) => {
-    for (const { startTime, detail } of collections.getEntries() as Collection[]) {
-      if (detail.kind !== constants.NODE_PERFORMANCE_GC_MAJOR) continue;
-      // Only a number, which V8 reads after each collection. The flags that switch a collector off crash a running process.
-      setFlagsFromString(`--heap-growing-percent=${startTime - lastAt < CROWDED_MS ? ROOMY_PERCENT : 0}`);
-      lastAt = startTime;
-    }
-  }).observe({ type: 'gc' });
+function setHeapGrowth(): void {
+  const percent = Math.max(Math.round((100 * ROOM_BYTES) / getHeapStatistics().used_heap_size), LEAST_PERCENT);
+  // Only a number, which V8 reads after each collection. The flags that switch a collector off crash a running process.
+  setFlagsFromString(`--heap-growing-percent=${percent}`);
 }
 
 const keptAlive: object[] = [];
@@ -35,8 +26,8 @@ function keepTicksFast(): void {
   process.nextTick(() => keptAlive.push(executionAsyncResource()));
 }
 
-/** Heads off two habits of V8's collector that slow a server. Nothing but speed depends on it. */
+/** Heads off two habits of V8's collector that do not suit a gateway. Only speed and memory depend on it. */
 export function mindHeap(): void {
-  makeRoomForBodies();
+  new PerformanceObserver(setHeapGrowth).observe({ type: 'gc' });
   keepTicksFast();
 }

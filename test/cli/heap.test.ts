@@ -1,25 +1,37 @@
 import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 
-// V8's tag for cached code is a hash of its flags, so it shows whether the heap's limit is V8's own.
-const SCRIPT = `
+const scriptWith = (megabytes: number) => `
   import { setTimeout as sleep } from 'node:timers/promises';
-  import { cachedDataVersionTag } from 'node:v8';
   import { mindHeap } from ${JSON.stringify(new URL('../../src/cli/heap.ts', import.meta.url))};
-  const tagAfter = async (quietMs, collections) => {
-    await sleep(quietMs);
-    for (let count = 0; count < collections; count++) gc();
-    await sleep(100);
-    return cachedDataVersionTag();
-  };
-  const usual = await tagAfter(0, 1);
   mindHeap();
-  const tags = [await tagAfter(0, 1), await tagAfter(0, 2), await tagAfter(1100, 1)];
-  console.log(tags.map((tag) => (tag === usual ? 'usual' : 'roomy')).join());
+  globalThis.live = Array.from({ length: ${megabytes} }, () => new Array(2 ** 17).fill(0));
+  gc();
+  await sleep(100);
+  gc();
 `;
 
-test('the heap gets more room while full collections crowd, and only then', () => {
-  const flags = ['--expose-gc', '--import=tsx', '--input-type=module', '--eval', SCRIPT];
-  const { stdout, stderr } = spawnSync(process.execPath, flags, { encoding: 'utf8' });
-  expect({ stdout, stderr }).toEqual({ stdout: 'usual,roomy,usual\n', stderr: '' });
+/** The sizes in MB that V8 reports for the last full collection: what is left, and how far that may grow. */
+function heapAfter(megabytes: number) {
+  const flags = ['--expose-gc', '--trace-gc-verbose', '--import=tsx', '--input-type=module'];
+  const { stdout, stderr } = spawnSync(process.execPath, [...flags, '--eval', scriptWith(megabytes)], {
+    encoding: 'utf8',
+    maxBuffer: 2 ** 26,
+  });
+  expect(stderr).toBe('');
+  const [, size, limit] = [...stdout.matchAll(/\[HeapController\] Limit: old size: (\d+) KB, new limit: (\d+) KB/g)].at(
+    -1,
+  )!;
+  return { size: Number(size) / 1024, limit: Number(limit) / 1024 };
+}
+
+test('a small heap has room for 64 MB of request bodies between collections', () => {
+  const { size, limit } = heapAfter(0);
+  expect(limit - size).toBeGreaterThan(64);
+});
+
+test('a large heap grows by about half between collections', () => {
+  const { size, limit } = heapAfter(300);
+  expect(limit / size).toBeGreaterThan(1.45);
+  expect(limit / size).toBeLessThan(1.9);
 });

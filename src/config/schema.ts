@@ -44,7 +44,12 @@ const Model = section('A model at a provider.', {
   id: Type.Optional(text("The provider's name for the model. The default is the model's name here.")),
   params: defaulted(named('Request fields to set; null drops one.', Type.Unknown()), {}),
   price: Type.Optional(
-    section('Per million tokens.', { input: amount('Prompt tokens.'), output: amount('Reply tokens.') }),
+    section('Per million tokens.', {
+      input: amount('Prompt tokens.'),
+      output: amount('Reply tokens, reasoning included.'),
+      cachedInput: Type.Optional(amount("Prompt tokens read from the provider's cache. The default is input.")),
+      cacheWrite: Type.Optional(amount("Prompt tokens written to the provider's cache. The default is input.")),
+    }),
   ),
   maxPromptChars: Type.Optional(whole('The longest prompt that this model is given.', 1)),
   skipFixtures: defaulted(Type.Array(text("A fixture's id."), { description: 'Waivers, shown in /state.' }), []),

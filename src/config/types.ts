@@ -63,7 +63,7 @@ export interface Model {
   /** Request fields to set; null drops one. */
   params: Record<string, unknown>;
   /** Per million tokens. */
-  price: { input: number; output: number } | undefined;
+  price: { input: number; output: number; cachedInput?: number; cacheWrite?: number } | undefined;
   maxPromptChars: number | undefined;
   skipFixtures: readonly string[];
   templateOpensThink: boolean;

@@ -20,6 +20,8 @@ export interface Violation {
   code: string;
   /** For a person. It may quote the reply, so it goes in no log, metric or alert. */
   message: string;
+  /** A JSON pointer to the place in the payload, where the violation has one. */
+  pointer?: string;
 }
 
 /** What one valid choice said. */

@@ -20,7 +20,15 @@ export class Refusal extends Error {
     this.code = error.code;
     this.violations = error.violations ?? [];
   }
+
+  /** True when the same request may well work later. */
+  get transient(): boolean {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
 }
+
+/** No answer came, or only a proxy's. */
+export class NoContact extends Refusal {}
 
 export const refusalOf = (error: unknown): Refusal =>
   error instanceof Refusal ? error : new Refusal(0, { message: (error as Error).message });
@@ -39,13 +47,15 @@ async function send<T>(token: string, method: string, path: string, body?: unkno
     body: JSON.stringify(body),
     signal: method === 'GET' ? AbortSignal.timeout(READ_TIMEOUT_MS) : null,
   }).catch(() => {
-    throw new Refusal(0, { message: 'The gateway cannot be reached.' });
+    throw new NoContact(0, { message: 'The gateway cannot be reached.' });
   });
   const answer = await response.json().catch(() => undefined);
   // While the store is out of reach, /state is a 503 that says so.
   if (answer !== undefined && (response.ok || answer?.status === 'down')) return answer;
   const message = `The answer (HTTP ${response.status}) did not come from the gateway. Is it running?`;
-  throw new Refusal(response.status, answer?.error?.message ? answer.error : { message });
+  throw answer?.error?.message
+    ? new Refusal(response.status, answer.error)
+    : new NoContact(response.status, { message });
 }
 
 export function signOut(kind: 'signed_out' | 'expired'): void {

@@ -1,5 +1,6 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
-import { call, type Refusal, refusalOf } from './api.ts';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { call, NoContact, Refusal, refusalOf } from './api.ts';
+import { reportFailure } from './parts/toast.tsx';
 import { shared } from './shared.ts';
 
 export interface Load<T> {
@@ -11,6 +12,9 @@ export interface Load<T> {
 
 /** Counts the person's acts, after each of which the page is read again. */
 const acts = shared(0);
+
+/** How soon a read is tried again after a failure that may pass. */
+const RETRY_MS = 2000;
 
 interface Refresh {
   everyMs?: number;
@@ -30,13 +34,15 @@ export function useLoad<T>(path: string, { everyMs, version }: Refresh = {}): Lo
       try {
         const data = await call<T>('GET', path);
         if (wanted) setLast({ path, data });
+        wait(everyMs);
       } catch (error) {
-        if (wanted) setLast((was) => ({ ...(was?.path === path && was), path, refusal: refusalOf(error) }));
+        const refusal = refusalOf(error);
+        if (wanted) setLast((was) => ({ ...(was?.path === path && was), path, refusal }));
+        wait(refusal.transient ? RETRY_MS : everyMs);
       }
-      wait();
     };
-    const wait = (): void => {
-      if (wanted && everyMs) timer = window.setTimeout(() => (document.hidden ? wait() : read()), everyMs);
+    const wait = (ms: number | undefined): void => {
+      if (wanted && ms) timer = window.setTimeout(() => (document.hidden ? wait(ms) : read()), ms);
     };
     read();
     return () => {
@@ -55,16 +61,31 @@ export interface Act {
   run(work: () => Promise<unknown>): Promise<void>;
 }
 
+/** An act's failure stays on the page, so it is told in words that are still true when the gateway is back. */
+function failureOf(error: unknown): Refusal {
+  if (!(error instanceof NoContact)) return refusalOf(error);
+  const proxy = error.status ? ` (HTTP ${error.status})` : '';
+  return new Refusal(error.status, { message: `The gateway did not answer${proxy}, so this may not have been done.` });
+}
+
 export function useAct(): Act {
   const [outcome, setOutcome] = useState<{ busy: boolean; refusal?: Refusal }>({ busy: false });
   const underWay = useRef(false);
+  const mounted = useRef(true);
+  useLayoutEffect(
+    () => () => {
+      mounted.current = false;
+    },
+    [],
+  );
   const run = async (work: () => Promise<unknown>): Promise<void> => {
     if (underWay.current) return;
     underWay.current = true;
     setOutcome({ busy: true });
-    const refusal = await work().then(() => undefined, refusalOf);
+    const refusal = await work().then(() => undefined, failureOf);
     underWay.current = false;
-    setOutcome({ busy: false, refusal });
+    if (mounted.current) setOutcome({ busy: false, refusal });
+    else if (refusal && refusal.status !== 401) reportFailure(refusal.message);
     acts.set(acts.get() + 1);
   };
   return { busy: outcome.busy, refusal: outcome.refusal, run };

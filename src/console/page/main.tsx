@@ -1,5 +1,7 @@
 import { type JSX, render } from 'preact';
 import { session } from './api.ts';
+import { keepFocus } from './focus.ts';
+import { ignoreRepeats } from './repeats.ts';
 import { Shell } from './shell.tsx';
 import { SignIn } from './sign-in.tsx';
 
@@ -8,4 +10,6 @@ function Console(): JSX.Element {
   return current.kind === 'signed_in' ? <Shell /> : <SignIn expired={current.kind === 'expired'} />;
 }
 
+keepFocus();
+ignoreRepeats();
 render(<Console />, document.getElementById('console') as HTMLElement);

@@ -53,7 +53,8 @@ export function Confirm({ verb, danger, blocked, act, children, ...dialog }: Con
           <button
             type="submit"
             class={danger ? 'danger solid' : 'primary'}
-            disabled={busy || blocked}
+            disabled={blocked}
+            aria-disabled={busy || undefined}
             autofocus={!danger}
           >
             {verb}

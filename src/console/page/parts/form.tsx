@@ -9,9 +9,16 @@ interface ButtonProps {
   children: ComponentChildren;
 }
 
+/** A disabled one can still hold the focus, which a natively disabled button would drop. */
 export function Button({ onClick, look, disabled, hint, children }: ButtonProps): JSX.Element {
   return (
-    <button type="button" class={look} disabled={disabled} aria-keyshortcuts={hint} onClick={() => onClick()}>
+    <button
+      type="button"
+      class={look}
+      aria-disabled={disabled || undefined}
+      aria-keyshortcuts={hint}
+      onClick={() => disabled || onClick()}
+    >
       {children}
       {hint && (
         <span class="hint" aria-hidden="true">

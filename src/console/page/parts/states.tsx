@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Refusal } from '../api.ts';
 import { visible } from '../format.ts';
 import type { Load } from '../load.ts';
@@ -13,9 +14,15 @@ export function Callout(props: { tone: Tone; alert?: boolean; children: Componen
   );
 }
 
-/** A violation's message opens with a JSON pointer, which the form shows as a field's name. */
+/** The JSON pointer that a violation's message opens with. */
+export const OPENING_POINTER = /^"\/([^"\\]*)"/;
+
+/** A pointer counts a list's entries from 0, and the page from 1. */
+const stepInWords = (step: string): string =>
+  step === '*' ? 'an entry' : /^\d+$/.test(step) ? `entry ${Number(step) + 1}` : step;
+
 const inWords = (message: string): string =>
-  message.replace(/^"\/([\w/-]+)"/, (_, steps: string) => `The field ${steps.replaceAll('/', ' › ')}`);
+  message.replace(OPENING_POINTER, (_, steps: string) => `The field ${steps.split('/').map(stepInWords).join(' › ')}`);
 
 export function Violations({ violations }: Pick<Refusal, 'violations'>): JSX.Element {
   return (
@@ -30,9 +37,12 @@ export function Violations({ violations }: Pick<Refusal, 'violations'>): JSX.Ele
 }
 
 export function Refused({ refusal }: { refusal: Refusal | undefined }): JSX.Element | null {
+  const box = useRef<HTMLDivElement>(null);
+  // An act can be started by a key from anywhere on a long page.
+  useLayoutEffect(() => void box.current?.scrollIntoView({ block: 'nearest' }), [refusal]);
   if (!refusal) return null;
   return (
-    <Callout tone="bad" alert>
+    <div ref={box} class="callout bad" role="alert">
       {refusal.violations.length === 0 ? (
         visible(refusal.message)
       ) : (
@@ -41,7 +51,7 @@ export function Refused({ refusal }: { refusal: Refusal | undefined }): JSX.Elem
           <Violations violations={refusal.violations} />
         </>
       )}
-    </Callout>
+    </div>
   );
 }
 

@@ -11,6 +11,10 @@ export interface Sitting {
   runs: number;
   /** The routes that still lack a verdict; undefined for all. */
   routes?: string[];
+  /** Live traffic brought it forward, so passing it earns no weight. */
+  triggered?: boolean;
+  /** Its current run began before a strike was due to be confirmed, so a contract failure adds no second one. */
+  tooSoon?: boolean;
 }
 
 export interface Probing {
@@ -38,6 +42,12 @@ export interface Plan {
   /** The run under way, or interrupted. Applying a run clears it, so a run is applied once. */
   current?: { id: string; trigger: Trigger; startedAt: number; sitting: Sitting };
   followUp?: { trigger: 'confirm'; at: number } | { trigger: 'ask_again'; at: number; sitting: Sitting };
+  /** The strike that no run has yet confirmed or cleared. */
+  strike?: { confirmAt: number; triggered: boolean };
+  /** Why the last run could not pass the model with the settings that a route's clients send. It quotes no prompt or reply. */
+  mismatch?: string;
+  /** When a run last began because this plan's times lay in the future. */
+  rewoundAt?: number;
   probing?: Probing;
   raised: Cause[];
   /** Triggered runs of the last day. */

@@ -5,6 +5,15 @@ import { Table } from '../store/table.ts';
 
 export const ViolationRecord = Type.Object({ code: Type.String(), message: Type.String() });
 
+export const Asked = Type.Object(
+  {
+    path: Type.Optional(Type.String()),
+    text: Type.String({ description: 'Its diff or input, or the end of its recorded request' }),
+  },
+  { description: 'The fixture as it was when the model was asked. Kept for a miss' },
+);
+export type Asked = Static<typeof Asked>;
+
 export const FixtureResult = Type.Object({
   route: Type.String(),
   fixture: Type.String(),
@@ -15,6 +24,7 @@ export const FixtureResult = Type.Object({
   warnings: Type.Array(OneOf(['above_ceiling', 'fenced'])),
   violations: Type.Array(ViolationRecord),
   fault: Type.Optional(Type.String({ description: 'Why it went unanswered' })),
+  asked: Type.Optional(Asked),
   reply: Type.Optional(Type.String()),
   latencyMs: Type.Number(),
   inputTokens: Type.Number(),

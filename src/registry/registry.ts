@@ -43,6 +43,11 @@ export class Registry {
     return this.trip.view;
   }
 
+  /** For a gateway, before it runs the canary: the release check, and a record of what this configuration serves. */
+  async serve(): Promise<void> {
+    await this.current();
+  }
+
   async edit<R>(work: (edit: Edit) => Promise<R>): Promise<R> {
     const placed = new Map<Member, Halt>();
     const result = await transact(this.deps.store, async (tx) => {

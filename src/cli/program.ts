@@ -7,12 +7,14 @@ import { defineFixtures, defineQueue } from './program-desk.ts';
 
 function defineSetUp(program: Command): void {
   program.commandsGroup('Set up and run:');
-  define(program, 'demo', 'tour a gateway with simulated models; needs no key', ['demo']).action(
-    lazily(
-      () => import('./demo.ts'),
-      ({ demo }) => demo,
-    ),
-  );
+  define(program, 'demo', 'tour a gateway with simulated models; needs no key', ['demo', 'demo --port 9000'])
+    .option('--port <port>', 'the port to listen on; 0 takes a free one (default: PORT, else 8080 or a free one)')
+    .action(
+      lazily(
+        () => import('./demo.ts'),
+        ({ demo }) => demo,
+      ),
+    );
   configured(define(program, 'init', 'write a commented canarygate.yaml', ['init --preset pr-agent']))
     .option('--preset [name]', "a known bot's contract (default: review); with no name, list them")
     .option('--force', 'replace the file if it exists')

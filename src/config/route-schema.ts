@@ -15,6 +15,7 @@ export const FixtureSettings = section('A question whose answer is known.', {
   floor: Type.Optional(level('The least severity that a competent reviewer would give.')),
   ceiling: Type.Optional(level('A severity above this is a warning.')),
   expect: Type.Optional(named('Values that the answer must have, by JSON pointer.', Type.Unknown())),
+  advisory: Type.Optional(flag('Asked and reported, but unable to strike or halt.')),
 });
 export type FixtureSettings = Static<typeof FixtureSettings>;
 

@@ -71,10 +71,11 @@ const Alert = Type.Union([
 ]);
 
 const Timeouts = section('How long things may take.', {
-  attempt: duration('One call to one model.', '120s'),
-  total: duration('One request, over all its attempts.', '300s'),
-  firstToken: duration('From sending a streamed request to its first token.', '60s'),
-  stall: duration('Between two tokens of a stream.', '60s'),
+  attempt: duration('One call to one model. A stream whose tokens flow may take longer.', '300s'),
+  total: duration('One request, over all its attempts, waits and streams.', '1h'),
+  firstToken: duration('From sending a streamed request to its first token.', '300s'),
+  stall: duration('Between two tokens of a stream.', '180s'),
+  outage: duration('How long a request with nowhere else to go waits for a failing model to recover.', '75s'),
   firstRun: duration("How long a request waits for a model's first run.", '30s'),
   store: duration('How long a request waits for a store that is out of reach.', '3s'),
   client: duration('How long a client may take to send its request, or leave a reply unread.', '60s'),

@@ -97,6 +97,8 @@ export interface Timeouts {
   firstToken: number;
   /** Between two tokens of a stream. */
   stall: number;
+  /** How long a request with nowhere else to go waits for a failing model to recover. */
+  outage: number;
   /** How long a request waits for a model's first run. */
   firstRun: number;
   /** How long a request waits for a store that is out of reach. */

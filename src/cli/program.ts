@@ -116,7 +116,9 @@ function defineStanding(program: Command): void {
       ),
     );
   remote(
-    define(program, 'recall <model>', 'list what a model delivered since its last clean run', ['recall model-a']),
+    define(program, 'recall <model>', 'list what a model delivered between its last clean run and its halt', [
+      'recall model-a',
+    ]).option('--halt <id>', 'the list of an earlier halt; without it, the ids are printed'),
   ).action(
     lazily(
       () => import('./recall.ts'),

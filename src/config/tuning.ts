@@ -6,9 +6,9 @@ import type { Settings } from './schema.ts';
 import type { CanaryConfig, Limits, Timeouts } from './types.ts';
 
 /** About 24.8 days. Node fires a longer timer at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
+export const LONGEST_TIMER = 2 ** 31 - 1;
 /** Waits that may be switched off with `0s`. */
-const MAY_BE_ZERO = ['firstRun', 'retryAfter', 'minGap', 'confirmAfter'];
+const MAY_BE_ZERO = ['firstRun', 'outage', 'retryAfter', 'minGap', 'confirmAfter'];
 
 function millisecondsOf<Key extends string>(given: Record<Key, string>, place: Place): Record<Key, number> {
   const entries = Object.entries<string>(given).map(([key, text]) => {
@@ -25,7 +25,7 @@ export function timeoutsOf(given: Settings['timeouts'], place: Place): Timeouts 
 }
 
 export function canaryOf(given: Settings['canary'], place: Place): CanaryConfig {
-  const { schedule, timezone, extraRunsPerDay, ...waits } = given;
+  const { schedule, timezone, retryAfter, minGap, confirmAfter } = given;
   try {
     new Intl.DateTimeFormat('en', { timeZone: timezone });
   } catch {
@@ -33,7 +33,7 @@ export function canaryOf(given: Settings['canary'], place: Place): CanaryConfig 
   }
   const cause = scheduleFault(schedule);
   if (cause) place.at('schedule').mistake(`expected a cron expression such as "17 6 * * *": ${cause}`);
-  return { schedule, timezone, extraRunsPerDay, ...millisecondsOf(waits, place) };
+  return { ...given, ...millisecondsOf({ retryAfter, minGap, confirmAfter }, place) };
 }
 
 function scheduleFault(schedule: string): string | undefined {

@@ -7,6 +7,7 @@ import type { Member } from '../registry/roster.ts';
 import type { View } from '../registry/view.ts';
 import { nextStep } from './choice.ts';
 import { currentView } from './current-view.ts';
+import { NO_RETRY, type Retry, retryAfter } from './retry.ts';
 import type { Gateway, Live } from './types.ts';
 
 export interface Answer {
@@ -14,22 +15,14 @@ export interface Answer {
   outcome: Answered;
 }
 
-const RETRY_JITTER_MS = 200;
-/** For a 429 that does not say how long to wait. */
-const RATE_LIMIT_WAIT_MS = 2000;
-/** A read that was issued as the reply arrived stands for the release check only if the judging took less than this. */
-const BRIEF_JUDGING_MS = 1;
-const NEVER = Number.POSITIVE_INFINITY;
-
 /** One request's way through a route's models. It deals with faults, and hands each answer back to be judged. */
 export class Failover {
   view: View;
   readonly attempts: Attempt[] = [];
   readonly faults: Fault[] = [];
-  private againAt: Map<Member, number> | undefined;
+  private retries: Map<Member, Retry> | undefined;
+  private delayedSince: number | undefined;
   private callsLeft = Number.POSITIVE_INFINITY;
-  private sinceArrival: Promise<View> | undefined = undefined;
-  private arrivedAt = NEVER;
   private readonly startedAt: number;
   private readonly gateway: Gateway;
   private readonly live: Live;
@@ -54,25 +47,26 @@ export class Failover {
         deadline,
         patientUntil,
         prompt: request,
-        againAt: this.againAt,
+        delayedSince: this.delayedSince ?? now,
+        outageMs: config.timeouts.outage,
+        retries: this.retries,
         roll: random(),
       });
       if (step.kind === 'give_up') break;
-      if (step.kind === 'wait') await pause(step.ms, cancellation);
-      else {
+      if (step.kind === 'wait') {
+        this.delayedSince ??= now;
+        await pause(step.ms, cancellation);
+      } else {
         const { member } = step;
         this.callsLeft--;
-        this.sinceArrival = undefined;
         member.pace.take(now);
         member.circuit.calling(now);
-        const timeoutMs = Math.min(deadline - now, config.timeouts.attempt);
         const outcome = await callModel({
           model: member.model,
           request,
-          timeoutMs,
+          timeoutMs: deadline - now,
           cancellation,
           traceparent,
-          onArrival: this.onArrival,
           unjudged: !route.contract,
           relay: relayFor?.(member),
         });
@@ -90,14 +84,13 @@ export class Failover {
 
   /** The release check: whether the model is not halted, by a store read issued after its reply arrived. */
   async mayRelease(member: Member): Promise<boolean> {
-    const begun = performance.now() - this.arrivedAt < BRIEF_JUDGING_MS ? this.sinceArrival : undefined;
-    this.view = await currentView(this.gateway, begun);
+    this.view = await currentView(this.gateway);
     return !this.view.of(member.model).standing.halted;
   }
 
   /** Keeps an answer that is not delivered, and asks that model no more. */
   setAside({ member, outcome }: Answer, why: Attempt['outcome'], violations: Attempt['violations'] = []): void {
-    this.note(member, NEVER, { outcome: why, latencyMs: outcome.latencyMs, reply: rawReply(outcome), violations });
+    this.note(member, NO_RETRY, { outcome: why, latencyMs: outcome.latencyMs, reply: rawReply(outcome), violations });
   }
 
   /** Makes at most this many more calls. */
@@ -105,20 +98,13 @@ export class Failover {
     this.callsLeft = Math.min(this.callsLeft, calls);
   }
 
-  /** Lets the store answer while the reply is parsed and judged. */
-  private readonly onArrival = (): void => {
-    this.arrivedAt = performance.now();
-    this.sinceArrival = this.gateway.registry.current();
-  };
-
   private faulted(member: Member, fault: Fault, latencyMs: number): void {
-    const { code, summary, detail, retryable, retryAfterMs } = fault;
+    const { code, summary, detail } = fault;
     const now = this.gateway.now();
-    member.circuit.faulted(fault, now);
-    const wait =
-      retryAfterMs ?? (code === 'rate_limited' ? RATE_LIMIT_WAIT_MS : this.gateway.random() * RETRY_JITTER_MS);
+    member.circuit.faulted(fault, now, latencyMs);
+    this.delayedSince ??= now;
     this.faults.push(fault);
-    this.note(member, retryable && !this.againAt?.has(member) ? now + wait : NEVER, {
+    this.note(member, retryAfter(fault, this.retries?.get(member), now, this.gateway.random()), {
       outcome: 'fault',
       latencyMs,
       violations: [],
@@ -126,9 +112,9 @@ export class Failover {
     });
   }
 
-  private note(member: Member, againAt: number, attempt: Omit<Attempt, 'model' | 'at'>): void {
-    this.againAt ??= new Map();
-    this.againAt.set(member, againAt);
+  private note(member: Member, retry: Retry, attempt: Omit<Attempt, 'model' | 'at'>): void {
+    this.retries ??= new Map();
+    this.retries.set(member, retry);
     this.attempts.push({ model: member.model.name, at: timeOf(this.gateway.now()), ...attempt });
   }
 }

@@ -2,12 +2,13 @@ import type { Route } from '../config/types.ts';
 import type { ChatRequest } from '../provider/types.ts';
 import type { Failure } from '../queue/holds.ts';
 import type { Attempt } from '../queue/item.ts';
-import type { View } from '../registry/view.ts';
-import { barOf, explainBar } from '../standing/eligibility.ts';
+import type { RouteCandidate, View } from '../registry/view.ts';
+import { type Bar, barOf, explainBar } from '../standing/eligibility.ts';
 import type { Failover } from './failover.ts';
 import type { Live } from './types.ts';
 
 const QUOTED_VIOLATIONS = 5;
+const UNFIT: ReadonlySet<Bar | undefined> = new Set(['ladder', 'too_long']);
 
 /** Why each of a route's models cannot take a request now, by name. Those that can are absent. */
 export function barsOn(view: View, route: Route, now: number, request?: ChatRequest): Record<string, string> {
@@ -48,16 +49,21 @@ export function failureOf(
     Object.entries(causes)
       .map(([model, cause]) => `${model}: ${cause}`)
       .join('; ') || 'its providers ask for a longer wait than the request has';
-  const tooLong = view
-    .poolsOf(route)
-    .all.every(({ maxPromptChars }) => maxPromptChars !== undefined && request.longerThan(maxPromptChars));
-  if (
-    tooLong ||
-    (faults.length > 0 && faults.length === attempts.length && faults.every(({ requestCaused }) => requestCaused))
-  ) {
+  const { all } = view.poolsOf(route);
+  const tooLongFor = ({ maxPromptChars }: RouteCandidate): boolean =>
+    maxPromptChars !== undefined && request.longerThan(maxPromptChars);
+  const asked = new Set(attempts.map(({ model }) => model));
+  // A model that is out for now might have taken the request, so the request is not to blame.
+  const hadItsSay = (candidate: RouteCandidate): boolean =>
+    asked.has(candidate.member.model.name) ||
+    tooLongFor(candidate) ||
+    (!candidate.awaited && UNFIT.has(barOf(candidate, false, request)));
+  const rejections = faults.filter(({ requestCaused }) => requestCaused).length;
+  if (all.every(tooLongFor) || (rejections > 0 && rejections === attempts.length && all.every(hadItsSay))) {
     return { reason: 'rejected', attempts, message: `Every model rejected the request. ${listed}` };
   }
-  if (faults.length > 0) return { reason: 'unreachable', attempts, message: `No model could answer. ${listed}` };
+  if (faults.length > rejections)
+    return { reason: 'unreachable', attempts, message: `No model could answer. ${listed}` };
   return {
     reason: 'no_eligible_model',
     attempts,

@@ -120,7 +120,6 @@ export class Attempt implements Dispatcher.DispatchHandler {
 
   private readEnd(): void {
     if (!this.reader || this.ending) return;
-    this.call.onArrival?.();
     this.end(this.reader.end());
   }
 

@@ -89,6 +89,8 @@ export function settingsFor(baseUrl: string, models: string[], more: Record<stri
       ...more.models,
       ...Object.fromEntries(models.map((name) => [name, { provider: 'sim', ...more.models?.[name] }])),
     },
+    // A failing model is not waited for, so that a test gets its hold at once.
+    timeouts: { outage: '0s', ...more.timeouts },
     canary: { retryAfter: '10ms', ...more.canary },
   };
 }

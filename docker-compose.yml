@@ -22,8 +22,8 @@ services:
     depends_on:
       redis:
         condition: service_healthy
-    # Above timeouts.total (300s), so that model calls under way can finish.
-    stop_grace_period: 330s
+    # Above timeouts.total (1h), so that model calls under way can finish.
+    stop_grace_period: 62m
     restart: unless-stopped
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]

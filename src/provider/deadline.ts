@@ -5,7 +5,9 @@ import type { Call, CallSettings } from './types.ts';
 export class Deadline {
   private timer: NodeJS.Timeout | undefined = undefined;
   private readonly started = performance.now();
-  private readonly attempt: number;
+  private limit: number;
+  /** The limit once tokens flow. */
+  private readonly streamLimit: number;
   private readonly timeouts: CallSettings['timeouts'];
   private awaiting: 'firstToken' | 'stall' | undefined;
   /** Since the start. */
@@ -16,7 +18,8 @@ export class Deadline {
   constructor(call: Call, timeouts: CallSettings['timeouts'], expire: (ending: FaultEnding) => void) {
     this.timeouts = timeouts;
     this.expire = expire;
-    this.attempt = Math.min(call.timeoutMs ?? timeouts.attempt, timeouts.attempt);
+    this.streamLimit = call.timeoutMs ?? timeouts.attempt;
+    this.limit = Math.min(this.streamLimit, timeouts.attempt);
     this.awaiting = call.request.stream ? 'firstToken' : undefined;
     this.arm(0);
   }
@@ -25,11 +28,12 @@ export class Deadline {
     return performance.now() - this.started;
   }
 
-  /** A token has come, and the next is due within the stall limit. */
+  /** A token has come, and the next is due within the stall limit. From here on, only the request's own time bounds the call. */
   progress(): void {
     this.lastToken = this.elapsed();
     if (this.awaiting === 'stall') return;
     this.awaiting = 'stall';
+    this.limit = this.streamLimit;
     this.arm(this.lastToken);
   }
 
@@ -38,7 +42,7 @@ export class Deadline {
     this.awaiting = undefined;
   }
 
-  /** While the client holds a stream up, the provider is not stalling. The attempt's limit still runs. */
+  /** While the client holds a stream up, the provider is not stalling. The call's limit still runs. */
   pause(): void {
     this.pausedAt ??= this.elapsed();
   }
@@ -54,9 +58,9 @@ export class Deadline {
   }
 
   private due(now: number): number {
-    if (!this.awaiting) return this.attempt;
+    if (!this.awaiting) return this.limit;
     const paused = now - (this.pausedAt ?? now);
-    return Math.min(this.attempt, this.lastToken + paused + this.timeouts[this.awaiting]);
+    return Math.min(this.limit, this.lastToken + paused + this.timeouts[this.awaiting]);
   }
 
   private arm(now: number): void {
@@ -71,7 +75,7 @@ export class Deadline {
   }
 
   private missed(now: number): string {
-    if (now >= this.attempt) return `no whole reply came within ${Math.round(this.attempt)} ms`;
+    if (now >= this.limit) return `no whole reply came within ${Math.round(this.limit)} ms`;
     if (this.awaiting === 'stall') return `the stream stalled for ${this.timeouts.stall} ms`;
     return `no token came within ${this.timeouts.firstToken} ms`;
   }

@@ -5,8 +5,9 @@ import closeWithGrace from 'close-with-grace';
 import { reportTrouble } from '../app/trouble.ts';
 import { ConfigError } from '../config/error.ts';
 import { loadConfig } from '../config/load.ts';
+import { LONGEST_TIMER } from '../config/tuning.ts';
 import type { Config } from '../config/types.ts';
-import { type Listening, listen } from '../http/listen.ts';
+import { listen } from '../http/listen.ts';
 import { createLog, type Log } from '../telemetry/log.ts';
 import { adminTokenPath, withAdmin } from './admin-token.ts';
 import { type Exit, GOOD } from './exit.ts';
@@ -14,8 +15,9 @@ import { mindHeap } from './heap.ts';
 import { narrator } from './narration.ts';
 import { type Options, sourceOf } from './options.ts';
 
-/** On top of `timeouts.total`, for the last holds and batches to be stored. */
-const SHUTDOWN_MARGIN_MS = 20_000;
+/** A request waits for the store on arrival, at its release check and for its hold, and the last batches wait once more. */
+const STORE_WAITS = 4;
+const SHUTDOWN_MARGIN_MS = 2000;
 
 /** A handler for these would return to the faulty instruction for ever, so a crash would spin and never exit. */
 const CRASHES = ['SIGSEGV', 'SIGBUS', 'SIGILL', 'SIGFPE', 'SIGTRAP', 'SIGABRT'] as const;
@@ -30,11 +32,16 @@ function leaveClosedTerminal(): void {
   process.kill(process.pid, 'SIGTERM');
 }
 
-function reloadOnHangUp(gateway: Listening, load: () => Promise<Config>, log: Log): void {
+/** How long the requests that began under a configuration can take to end. A shutdown that takes longer is stuck. */
+function shutdownLimit({ timeouts: { client, total, store } }: Config): number {
+  return Math.min(client + total + STORE_WAITS * store + SHUTDOWN_MARGIN_MS, LONGEST_TIMER);
+}
+
+function reloadOnHangUp(apply: () => Promise<void>, log: Log): void {
   let latest = Promise.resolve();
   const reload = async (): Promise<void> => {
     try {
-      await gateway.reload(withAdmin(await load()));
+      await apply();
       log.info('configuration reloaded');
     } catch (error) {
       if (error instanceof ConfigError)
@@ -57,15 +64,22 @@ export async function serve(options: Options): Promise<Exit> {
   const log = await createLog(config.log, { fd: process.stdout.fd, narrate });
   const gateway = await listen(withAdmin(config), { log, now: Date.now, random: Math.random });
   mindHeap();
-  reloadOnHangUp(gateway, load, log);
-  closeWithGrace(
-    { delay: config.timeouts.total + SHUTDOWN_MARGIN_MS, skip: ['SIGHUP', ...CRASHES], logger: false },
-    async ({ err }) => {
-      if (err) reportTrouble(log, 'process', err);
-      log.info('shutting down; requests under way will finish');
-      await gateway.close();
-    },
-  );
+  // The longest so far, since a request finishes under the configuration that it began on.
+  let limitMs = shutdownLimit(config);
+  reloadOnHangUp(async () => {
+    const next = withAdmin(await load());
+    limitMs = Math.max(limitMs, shutdownLimit(next));
+    await gateway.reload(next);
+  }, log);
+  closeWithGrace({ delay: false, skip: ['SIGHUP', ...CRASHES], logger: false }, async ({ err }) => {
+    if (err) reportTrouble(log, 'process', err);
+    log.info('shutting down; requests under way will finish');
+    setTimeout(() => {
+      log.error({ ms: limitMs }, 'the shutdown did not finish in time');
+      process.exit(1);
+    }, limitMs);
+    await gateway.close();
+  });
 
   const { store, storeWarnings } = gateway.service.app;
   log.info(

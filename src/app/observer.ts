@@ -17,7 +17,7 @@ const PATH_CHARS = 500;
 function throttled({ now, log }: Resources): (key: string, work: () => Promise<void>) => void {
   const lastAt = new Map<string, number>();
   return (key, work) => {
-    if (now() - (lastAt.get(key) ?? 0) < LOCAL_QUIET_MS) return;
+    if (Math.abs(now() - (lastAt.get(key) ?? 0)) < LOCAL_QUIET_MS) return;
     lastAt.set(key, now());
     work().catch((error: unknown) => reportTrouble(log, key, error));
   };

@@ -60,7 +60,7 @@ function send(app: App, reply: FastifyReply, { route, request }: Live, result: R
 }
 
 function report(
-  { log, metrics, recent, now }: App,
+  { log, metrics, recent, tally, now }: App,
   { id, route: { name: route }, client }: Live,
   result: Result,
   seconds: number,
@@ -68,6 +68,7 @@ function report(
   const ms = Math.round(seconds * 1000);
   const outcome = result.kind === 'held' || result.kind === 'refused' ? result.kind : 'delivered';
   metrics.requests.add(route, outcome, seconds);
+  tally.ended(route, outcome);
   if (result.kind === 'held') {
     recent.wasHeld(now());
     metrics.holds.inc({ route, reason: result.reason });

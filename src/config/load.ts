@@ -7,6 +7,7 @@ import { readData } from './files.ts';
 import { configFileOf, type Source } from './find.ts';
 import { modelsOf } from './models.ts';
 import { Place } from './place.ts';
+import { checkJobs } from './route-checks.ts';
 import { routesOf } from './routes.ts';
 import { ConfigFile } from './schema.ts';
 import { conform } from './shape.ts';
@@ -67,6 +68,7 @@ async function build(value: unknown, root: Place, { file, env, cwd }: Source): P
     log,
     proxy: proxyOf(env, root),
   };
+  checkJobs(config, root.at('routes'));
   if (root.mistakeCount > 0) throw root.error();
   return config;
 }

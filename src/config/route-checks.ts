@@ -1,6 +1,6 @@
 import type { Place } from './place.ts';
 import { suggest } from './suggest.ts';
-import type { Model, Route } from './types.ts';
+import type { Config, Model, Route } from './types.ts';
 
 export function checkDistinct(routes: Route[], place: Place): void {
   const [first, ...others] = routes.filter((route) => route.default);
@@ -17,6 +17,13 @@ export function checkDistinct(routes: Route[], place: Place): void {
       if (rival === undefined) claims.set(claim, route.name);
       else here.mistake(`a request for "${name}" fits both this route and "${rival}"; tell them apart with match`);
     }
+  }
+}
+
+export function checkJobs({ routes, canary }: Config, place: Place): void {
+  for (const { name, job } of routes.values()) {
+    if (job && canary.probes === 'off')
+      place.at(name, 'job').mistake('a job needs probes; set canary.probes to auto or always, or remove the job');
   }
 }
 

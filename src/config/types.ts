@@ -114,6 +114,7 @@ export interface CanaryConfig {
   minGap: number;
   confirmAfter: number;
   extraRunsPerDay: number;
+  probes: 'always' | 'auto' | 'off';
 }
 
 export interface Limits {

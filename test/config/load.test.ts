@@ -38,6 +38,7 @@ describe('the environment alone', () => {
         minGap: 300e3,
         confirmAfter: 3600e3,
         extraRunsPerDay: 8,
+        probes: 'always',
       },
       limits: { requestBytes: 2 ** 24, replyBytes: 2 ** 23, bytesInFlight: 2 ** 28, queueBytes: 2 ** 30, nesting: 64 },
       log: { level: 'info' },

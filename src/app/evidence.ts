@@ -2,14 +2,9 @@ import { type Static, Type } from '@sinclair/typebox';
 import { questionsFor } from '../canary/questions.ts';
 import { OrNull } from '../json/shapes.ts';
 import { requestOf } from '../provider/request.ts';
-import { latestHalts } from '../registry/halts.ts';
-import type { Recall } from '../registry/ledger.ts';
-import { objectionTo } from '../registry/promotion.ts';
 import { Halt, Run, runsOf } from '../registry/records.ts';
-import { lastCleanRunOf } from '../registry/registry.ts';
 import type { Member } from '../registry/roster.ts';
 import { HOURS_KEPT, Hour } from '../registry/tally.ts';
-import type { ModelView } from '../registry/view.ts';
 import type { App } from './assemble.ts';
 import { modelState } from './state.ts';
 import { ModelState } from './state-schema.ts';
@@ -23,7 +18,7 @@ export const Evidence = Type.Object({
   id: Type.String(),
   state: ModelState,
   halt: OrNull(Halt),
-  objection: OrNull(Type.String({ description: 'Why a promotion would need `force` now' })),
+  objection: ModelState.properties.objection,
   runs: Type.Array(Run, { description: 'Newest first' }),
   olderRuns: OrNull(Type.String({ description: 'Pass as `before` for the runs before these' })),
   fixtures: Type.Array(
@@ -40,9 +35,6 @@ export const Evidence = Type.Object({
   hours: Type.Array(Hour, { description: 'Its traffic in each hour of the last 14 days that had any' }),
 });
 export type Evidence = Static<typeof Evidence>;
-
-const recordsOf = ({ member, seats }: ModelView): Parameters<typeof objectionTo>[2] =>
-  member.seats.map(({ route }) => seats.get(route.name));
 
 /** All that a person needs to decide whether to promote a model. */
 export async function evidenceOn(app: App, member: Member, before?: string): Promise<Evidence> {
@@ -62,7 +54,7 @@ export async function evidenceOn(app: App, member: Member, before?: string): Pro
     id,
     state,
     halt: own.halts[0] ?? null,
-    objection: state.status === 'active' ? null : (objectionTo(member, own.halts, recordsOf(own)) ?? null),
+    objection: state.objection,
     runs: runs.rows.map(({ value }) => value),
     olderRuns: runs.next,
     fixtures: questions.map(({ route, fixture, advisory, body }) => ({
@@ -76,14 +68,4 @@ export async function evidenceOn(app: App, member: Member, before?: string): Pro
     })),
     hours,
   };
-}
-
-/** What a model delivered between its last clean run and its latest halt. For one that was never halted, since its last clean run. */
-export async function recallOf({ store, registry, ledger }: App, member: Member): Promise<Recall> {
-  const own = (await registry.current()).of(member.model);
-  const halt = own.halts[0] ?? (await latestHalts.get(store, member.model.name));
-  if (!halt) return ledger.recall([member.endpoint], lastCleanRunOf(member, recordsOf(own)));
-  // A reply that was confirmed just before the halt is entered just after it, and by another replica's clock.
-  const until = own.standing.halted ? undefined : Date.parse(halt.at) + 1000;
-  return ledger.recall([...new Set([halt.endpoint, member.endpoint])], halt.lastCleanRun, until);
 }

@@ -1,7 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { OneOf, OrNull, Time } from '../json/shapes.ts';
 import { Halt, ProbeReport, ProbeStatus, RunSummary, Trigger } from '../registry/records.ts';
-import { Traffic } from '../registry/tally.ts';
+import { Requests, Traffic } from '../registry/tally.ts';
 
 export const MODEL_STATUSES = ['active', 'unproven', 'halted'] as const;
 
@@ -11,6 +11,8 @@ export const ModelState = Type.Object({
   ...Standing,
   halted: Type.Boolean(),
   halt: OrNull(Type.Pick(Halt, ['at', 'cause', 'reason'])),
+  objection: OrNull(Type.String({ description: 'Why a promotion would need `force` now' })),
+  sameEndpoint: Type.Array(Type.String(), { description: 'Its other names, which are halted and promoted with it' }),
   routes: Type.Record(Type.String(), Type.Object(Standing), { description: 'Its standing on each route' }),
   runs: Type.Integer(),
   lastRun: OrNull(Time),
@@ -34,6 +36,7 @@ export const RouteState = Type.Object({
   contract: Type.String(),
   levels: Type.Array(Type.String(), { description: "The contract's severities, lowest first" }),
   job: OrNull(Type.String()),
+  lastDay: Requests,
 });
 export type RouteState = Static<typeof RouteState>;
 

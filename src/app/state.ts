@@ -3,7 +3,9 @@ import type { Route } from '../config/types.ts';
 import { barsOn } from '../gateway/failure.ts';
 import { timeOf } from '../json/shapes.ts';
 import { queueUsage } from '../queue/reading.ts';
-import type { ModelView, View } from '../registry/view.ts';
+import { objectionTo } from '../registry/promotion.ts';
+import { twinsOf } from '../registry/roster.ts';
+import { type ModelView, recordsOf, type View } from '../registry/view.ts';
 import type { Standing } from '../standing/decision.ts';
 import { StoreUnavailable } from '../store/store.ts';
 import type { App } from './assemble.ts';
@@ -53,6 +55,8 @@ export async function modelState(app: App, view: View, own: ModelView): Promise<
     halt: halt
       ? { at: halt.at, cause: halt.cause, reason: halt.cause === 'manual' ? 'An admin halted it.' : halt.reason }
       : null,
+    objection: statusOf(standing) === 'active' ? null : (objectionTo(member, own.halts, recordsOf(own)) ?? null),
+    sameEndpoint: twinsOf(app.registry.roster, member).map(({ model }) => model.name),
     routes: Object.fromEntries(routes),
     runs: plan.runs,
     lastRun: plan.last?.finishedAt ?? null,
@@ -68,7 +72,7 @@ export async function modelState(app: App, view: View, own: ModelView): Promise<
   };
 }
 
-function routeState(view: View, route: Route, now: number): RouteState {
+async function routeState({ tally }: App, view: View, route: Route, now: number): Promise<RouteState> {
   const ineligible = barsOn(view, route, now);
   const models = route.models.map(({ name }) => name);
   const fallback = route.fallback.map(({ name }) => name);
@@ -81,6 +85,7 @@ function routeState(view: View, route: Route, now: number): RouteState {
     contract: route.contract?.name ?? 'none',
     levels: [...(route.contract?.levels ?? [])],
     job: route.job ?? null,
+    lastDay: await tally.requests(route.name),
   };
 }
 
@@ -108,13 +113,18 @@ export async function stateOf(app: App): Promise<State> {
     const models = await Promise.all(
       [...view.models].map(async ([name, own]) => [name, await modelState(app, view, own)] as const),
     );
-    const routes = allRoutes(app).map((route) => [route.name, routeState(view, route, now)] as const);
+    const routes = await Promise.all(
+      allRoutes(app).map(async (route) => [route.name, await routeState(app, view, route, now)] as const),
+    );
     const fill = Math.max(open / config.limits.queueItems, bytes / config.limits.queueBytes);
     const reasons = [
       ...routes
         .filter(([, { eligible }]) => eligible.length === 0)
         .map(([name]) => `No model may serve the route ${name}.`),
       ...models.flatMap(([name, model]) => concernsOf(name, model)),
+      ...[...view.models].flatMap(([name, { plan }]) =>
+        plan.mismatch ? `${name} cannot be passed as its clients ask: ${plan.mismatch}` : [],
+      ),
       ...(open > 0 && recent.mostly(now) ? ['Most recent requests were held.'] : []),
       ...(recent.beingRefused(now) ? ['The store would not take the last hold. Its disk or memory may be full.'] : []),
       ...(fill >= 1 ? ['The manual queue is full.'] : []),

@@ -12,14 +12,24 @@ interface Ran {
   report: RunReport;
   /** Why the model is halted, if it is and that is known here. */
   halt?: string | undefined;
+  /** It failed questions that no gateway asks, which bars only this configuration. */
+  barred?: boolean;
 }
 
 async function runHere(options: RunOptions): Promise<Ran[]> {
-  const [{ forEachModel }, { runReport }] = await Promise.all([import('./runner.ts'), import('../app/run-report.ts')]);
-  return forEachModel(options, async (app, member, demand) => ({
-    report: await runReport(app, member, await app.canary.runOnce(member, demand)),
-    halt: (await app.registry.current()).of(member.model).halts[0]?.reason,
-  }));
+  const [{ forEachModel }, { runReport }, { unservedFailure }] = await Promise.all([
+    import('./runner.ts'),
+    import('../app/run-report.ts'),
+    import('../registry/apply-run.ts'),
+  ]);
+  return forEachModel(options, async (app, member, demand) => {
+    const run = await app.canary.runOnce(member, demand);
+    return {
+      report: await runReport(app, member, run),
+      halt: (await app.registry.current()).of(member.model).halts[0]?.reason,
+      barred: unservedFailure(app.registry.isServed, member, run) !== undefined,
+    };
+  });
 }
 
 async function runOnGateway(options: CanaryOptions): Promise<Ran[]> {
@@ -34,7 +44,7 @@ async function runOnGateway(options: CanaryOptions): Promise<Ran[]> {
   return reports.map((report) => ({ report, halt: remote.state.models[report.model]?.halt?.reason }));
 }
 
-function explain(next: RemoteOptions, { report, halt = '' }: Ran): void {
+function explain(next: RemoteOptions, { report, halt = '', barred }: Ran): void {
   const { model, halted, verdict, fault, contractFailures } = report;
   if (halted) {
     const clean = verdict === 'clean';
@@ -42,6 +52,12 @@ function explain(next: RemoteOptions, { report, halt = '' }: Ran): void {
     aside.say(styled('red', `${model} is halted.`), ` ${[halt, way].filter(Boolean).join(' ')}`);
     const words = clean ? ['promote', model, '--reason', 'what was fixed'] : ['state', model];
     aside.command(commandLine(next, ...words));
+  } else if (barred) {
+    aside.say(
+      styled('red', `${model} failed under this configuration, which no gateway has served.`),
+      ' It is unproven under this one until a clean run, and is not halted. For the evidence:',
+    );
+    aside.command(commandLine(next, 'state', model));
   } else if (metFaults(report)) {
     aside.say(styled('yellow', `${model} got no verdict:`), ` ${fault}. For the provider's own words:`);
     aside.command(commandLine({ config: next.config }, 'check', '--providers'));
@@ -66,6 +82,6 @@ export async function canary(options: CanaryOptions): Promise<Exit> {
     out.table(['MODEL', 'STATUS', 'WEIGHT', 'STRIKES', 'RUN'], rows);
   }
   for (const each of ran) explain({ ...options, local: !remote }, each);
-  if (reports.some(({ halted }) => halted)) return BAD_VERDICT;
+  if (ran.some(({ report, barred }) => report.halted || barred)) return BAD_VERDICT;
   return reports.some(metFaults) ? COULD_NOT_RUN : GOOD;
 }

@@ -14,10 +14,12 @@ const MISSES_QUOTED = 1;
 const isMiss = ({ verdict }: FixtureResult): boolean => verdict === 'below_floor' || verdict === 'contract_failure';
 
 function showMisses(misses: FixtureResult[], { fixtures }: Evidence): void {
-  for (const { route, fixture, floor, severity, verdict, violations, reply } of misses.slice(0, MISSES_QUOTED)) {
-    const asked = fixtures.find((each) => each.id === fixture && each.route === route);
+  for (const { route, fixture, floor, severity, verdict, violations, reply, asked } of misses.slice(0, MISSES_QUOTED)) {
+    const current = fixtures.find((each) => each.id === fixture && each.route === route);
     out.heading(`The fixture ${fixture}, on the route ${route}${floor ? `, has the floor ${floor}` : ''}`);
-    if (asked) out.quote(asked.text);
+    if (!asked && current) out.say('As it is now, which may not be what was asked:');
+    const text = (asked ?? current)?.text;
+    if (text !== undefined) out.quote(text);
     const problems = violations.map(({ message }) => message).join(' ');
     out.say(
       verdict === 'below_floor' ? `The model rated it ${severity}:` : `The reply broke the contract. ${problems}`,
@@ -31,7 +33,9 @@ function showMisses(misses: FixtureResult[], { fixtures }: Evidence): void {
 function showRuns(title: string, runs: Run[]): void {
   out.heading(`${title}${runs.length > RUNS_SHOWN ? ` (the latest ${RUNS_SHOWN})` : ''}`);
   if (runs.length === 0) out.line('  None.');
-  const rows = runs.slice(0, RUNS_SHOWN).map((run) => [ago(run.startedAt), run.trigger, runSpan(run)]);
+  const rows = runs
+    .slice(0, RUNS_SHOWN)
+    .map((run) => [ago(run.startedAt), run.unserved ? 'not deployed' : run.trigger, runSpan(run)]);
   out.table(undefined, rows, '  ');
 }
 

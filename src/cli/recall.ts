@@ -1,13 +1,22 @@
-import type { Recall } from '../registry/ledger.ts';
+import type { Recall } from '../registry/recall.ts';
 import { type Exit, GOOD } from './exit.ts';
-import type { RemoteOptions } from './options.ts';
+import { commandLine, type RemoteOptions } from './options.ts';
 import { connect, path } from './remote.ts';
 import { aside, out, present, styled } from './terminal.ts';
 import { count, utc, when } from './words.ts';
 
 const CUT_SHORT = "This list is incomplete: the ledger's cap (limits.ledger) has dropped its oldest deliveries.";
 
-function showRecall(model: string, { since, items }: Recall): void {
+function periodOf({ since, halt }: Recall): string {
+  if (!halt) return since ? `since its last clean run, ${when(since)}` : 'and has no clean run on record';
+  const end = `its halt of ${utc(halt.at)}`;
+  return since
+    ? `between its clean run of ${utc(since)} and ${end}`
+    : `before ${end}, with no clean run on record before that`;
+}
+
+function showRecall(options: RemoteOptions, model: string, list: Recall): void {
+  const { items, halt, halts } = list;
   const rows = items.map((item) => [
     utc(item.at),
     item.requestId,
@@ -20,13 +29,19 @@ function showRecall(model: string, { since, items }: Recall): void {
     out.table(['DELIVERED', 'REQUEST', 'CLIENT', 'ROUTE', 'SEVERITY', 'PATH'], rows);
     out.line();
   }
-  const period = since ? `since its last clean run, ${when(since)}` : 'and has had no clean run';
-  out.say(`${model} delivered ${count(items.length, 'answer')} ${period}.`);
+  out.say(`${model} delivered ${count(items.length, 'answer')} ${periodOf(list)}.`);
+  if (halt?.promotedAt)
+    out.say(`It was promoted ${when(halt.promotedAt)}. What it delivered since is not in this list.`);
+  for (const other of halts.filter(({ id }) => id !== halt?.id)) {
+    out.say(`Its halt of ${utc(other.at)} has its own list:`);
+    out.command(commandLine(options, 'recall', model, '--halt', other.id));
+  }
 }
 
-export async function recall(model: string, options: RemoteOptions): Promise<Exit> {
-  const list = await (await connect(options)).admin<Recall>(path`/models/${model}/recall`);
-  present(options, list, (data) => showRecall(model, data));
+export async function recall(model: string, options: RemoteOptions & { halt?: string }): Promise<Exit> {
+  const query = options.halt === undefined ? '' : `?${new URLSearchParams({ halt: options.halt })}`;
+  const list = await (await connect(options)).admin<Recall>(path`/models/${model}/recall` + query);
+  present(options, list, (data) => showRecall(options, model, data));
   if (list.truncated) aside.say(styled('yellow', CUT_SHORT));
   return GOOD;
 }

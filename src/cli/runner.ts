@@ -72,6 +72,7 @@ export async function forEachModel<Result>(
   try {
     aside.line(styled('dim', app.store.description));
     for (const warning of app.storeWarnings) aside.say(styled('yellow', warning));
+    await app.registry.visit();
     const cassette = options.cassette === undefined ? undefined : await openCassetteFile(options.cassette, Date.now());
     const demand = { cassette, ...watching(names) };
     const results = await Promise.all(names.map((name) => work(app, app.registry.roster.get(name) as Member, demand)));

@@ -15,8 +15,10 @@ export async function promote(model: string, options: Act & { force?: boolean })
   const { reason, force } = options;
   try {
     const changed = await remote.admin<Changed>('/promote', { method: 'POST', body: { model, reason, force } });
-    present(options, changed, ({ status, weight }) => {
+    present(options, changed, ({ status, weight, sameEndpoint }) => {
       out.say(`${model} is `, statusSpan(status), `, with weight ${weight}. Each clean run adds to that.`);
+      for (const twin of sameEndpoint.filter((name) => remote.state.models[name]?.halted))
+        out.say(`${twin} is the same endpoint, so the halt is lifted from it too.`);
       if (remote.state.queue.open === 0) return;
       out.say(`The queue holds ${count(remote.state.queue.open, 'request')}. To retry those that found no model:`);
       out.command(commandLine(options, 'queue', 'retry', '--all', '--reason', 'no_eligible_model'));
@@ -31,16 +33,18 @@ export async function promote(model: string, options: Act & { force?: boolean })
   }
 }
 
-function routesLeftEmpty({ routes }: State, model: string): string[] {
+function routesLeftEmpty({ routes }: State, halted: string[]): string[] {
   return Object.entries(routes)
-    .filter(([, { eligible }]) => eligible.length === 1 && eligible[0] === model)
+    .filter(([, { eligible }]) => eligible.length > 0 && eligible.every((model) => halted.includes(model)))
     .map(([name]) => name);
 }
 
 export async function halt(model: string, options: Act): Promise<Exit> {
   const remote = await connect(options);
   const changed = await remote.admin<Changed>('/halt', { method: 'POST', body: { model, reason: options.reason } });
-  for (const route of routesLeftEmpty(remote.state, model))
+  for (const twin of changed.sameEndpoint)
+    aside.say(styled('yellow', `${twin} is the same endpoint, so it is halted too.`));
+  for (const route of routesLeftEmpty(remote.state, [model, ...changed.sameEndpoint]))
     aside.say(styled('yellow', `No model may serve the route ${route} now.`));
   present(options, changed, ({ status }) => {
     out.say(

@@ -1,6 +1,8 @@
+import { Readable } from 'node:stream';
 import { type Static, Type } from '@sinclair/typebox';
+import type { FastifyReply } from 'fastify';
 import type { App } from '../app/assemble.ts';
-import { Evidence, evidenceOn, recallOf } from '../app/evidence.ts';
+import { Evidence, evidenceOn } from '../app/evidence.ts';
 import { RunReport, runReport } from '../app/run-report.ts';
 import type { Service } from '../app/service.ts';
 import { modelState } from '../app/state.ts';
@@ -8,8 +10,8 @@ import { ModelState } from '../app/state-schema.ts';
 import { OrNull } from '../json/shapes.ts';
 import { AuditEntry, audit, auditLog } from '../registry/audit.ts';
 import { haltByHand } from '../registry/halting.ts';
-import { Recall } from '../registry/ledger.ts';
 import { promote } from '../registry/promotion.ts';
+import { Recall, recallJson, recallOf } from '../registry/recall.ts';
 import type { Member } from '../registry/roster.ts';
 import { transact } from '../store/transaction.ts';
 import { type Api, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
@@ -24,6 +26,7 @@ export type AuditPage = Static<typeof AuditPage>;
 const Name = Type.String({ maxLength: 300 });
 const ByName = Type.Object({ name: Name });
 const Before = Type.Object({ before: Type.Optional(Id) });
+const WhichHalt = Type.Object({ halt: Type.Optional(Id) });
 
 function memberNamed({ registry: { roster } }: App, name: string): Member {
   const member = roster.get(name);
@@ -40,6 +43,19 @@ function memberNamed({ registry: { roster } }: App, name: string): Member {
 async function changed(app: App, { model }: Member): Promise<Changed> {
   const view = await app.registry.current();
   return { model: model.name, ...(await modelState(app, view, view.of(model))) };
+}
+
+async function sendRecall(app: App, name: string, halt: string | undefined, reply: FastifyReply): Promise<void> {
+  const { model } = memberNamed(app, name);
+  const recall = await recallOf(app, (await app.registry.current()).of(model), halt);
+  if (!recall)
+    throw new ApiError(
+      404,
+      'halt_not_found',
+      `${name} has had no halt with that id. Without one, the list names its halts.`,
+      { param: 'halt' },
+    );
+  await reply.type('application/json; charset=utf-8').send(Readable.from(recallJson(recall), { objectMode: false }));
 }
 
 /** Halts, promotions, runs and the evidence for them. */
@@ -116,22 +132,23 @@ export function adminModelRoutes(api: Api, service: Service): void {
     '/models/:name/recall',
     {
       schema: {
-        ...describe('admin', 'What a halted model delivered since its last clean run', Recall),
+        ...describe('admin', 'What a model delivered between a halt and the last clean run before it', Recall),
         params: ByName,
+        querystring: WhichHalt,
       },
     },
-    ({ params }) => recallOf(service.app, memberNamed(service.app, params.name)),
+    ({ params, query }, reply) => sendRecall(service.app, params.name, query.halt, reply),
   );
   // The same two, for a name whose slashes are not escaped.
   api.get(
     '/models/*',
-    { schema: { hide: true, params: Type.Object({ '*': Name }), querystring: Before } },
-    ({ params: { '*': path }, query }) => {
+    { schema: { hide: true, params: Type.Object({ '*': Name }), querystring: Type.Composite([Before, WhichHalt]) } },
+    ({ params: { '*': path }, query }, reply) => {
       const { app } = service;
       const name = app.registry.roster.has(path) ? path : path.replace(/\/recall$/, '');
       return name === path
         ? evidenceOn(app, memberNamed(app, name), query.before)
-        : recallOf(app, memberNamed(app, name));
+        : sendRecall(app, name, query.halt, reply);
     },
   );
 

@@ -1,12 +1,14 @@
 import { raise } from '../alerts/events.ts';
 import { timeOf } from '../json/shapes.ts';
-import { decide, type RunCounts, type RunVerdict, verdictOf } from '../standing/decision.ts';
+import { decide, NEWCOMER, type RunCounts, type RunVerdict, type Standing, verdictOf } from '../standing/decision.ts';
 import { audit } from './audit.ts';
 import { haltsOn, missesOf } from './halts.ts';
 import type { Sitting } from './plan.ts';
+import { recordFor, vouchedFor } from './proof.ts';
 import { type FixtureResult, type Run, runsOf, seats } from './records.ts';
 import type { Edit, HaltGrounds } from './registry.ts';
 import type { Member, Seat } from './roster.ts';
+import type { IsServed } from './served.ts';
 import { standingOf } from './view.ts';
 
 export interface Applied {
@@ -18,6 +20,9 @@ export interface Applied {
 
 const binding = (results: readonly FixtureResult[], verdict: FixtureResult['verdict']): FixtureResult[] =>
   results.filter((result) => !result.advisory && result.verdict === verdict);
+
+const isFailure = (verdict: RunVerdict | undefined): boolean =>
+  verdict === 'below_floor' || verdict === 'contract_failure';
 
 export function countResults(results: readonly FixtureResult[]): RunCounts {
   return {
@@ -47,42 +52,81 @@ export function groundsOf(results: readonly FixtureResult[]): HaltGrounds {
  * another unproven. A route that has nothing to prove follows the others.
  */
 function verdictOn({ route, needsProof }: Seat, run: Run): RunVerdict | undefined {
-  if (run.verdict === 'below_floor' || run.verdict === 'contract_failure') return run.verdict;
+  if (isFailure(run.verdict)) return run.verdict;
   const own = run.results.filter((result) => result.route === route.name && !result.advisory);
   if (own.length > 0) return verdictOf(countResults(own));
   return !needsProof && run.verdict === 'clean' ? 'clean' : undefined;
 }
 
-/** Stores a run and what the decision table makes of it. */
-export async function applyRun(edit: Edit, member: Member, run: Run, sitting: Sitting): Promise<Applied> {
+function runOf(run: Run, results: FixtureResult[]): Run {
+  const counts = countResults(results);
+  return { ...run, ...counts, verdict: verdictOf(counts), results };
+}
+
+/** A run's failure on the questions that no gateway asks, if it has one. */
+export function unservedFailure(isServed: IsServed, member: Member, run: Run): Run | undefined {
+  const unserved = runOf(
+    run,
+    run.results.filter((result) => !isServed(member, result)),
+  );
+  return isFailure(unserved.verdict) ? unserved : undefined;
+}
+
+/** The decision table, less what a run that live traffic brought forward may not do: confirm a strike early, or add weight. */
+function standingAfter(before: Standing, verdict: RunVerdict, { tooSoon, triggered }: Sitting): Standing {
+  if (verdict === 'contract_failure' && tooSoon && before.strikes > 0 && !before.halted) return before;
+  const after = decide(before, verdict);
+  return verdict === 'clean' && triggered && before.proven ? { ...after, weight: before.weight } : after;
+}
+
+/** Stores a run and what the decision table makes of it. A failure on questions that no gateway asks bars only the configuration that asked them. */
+export async function applyRun(edit: Edit, member: Member, whole: Run, sitting: Sitting): Promise<Applied> {
   const { tx, now } = edit;
   const { name } = member.model;
   const wasHalted = (await haltsOn(tx, member)).length > 0;
   const records = await edit.seatsOf(member);
+  const unserved = unservedFailure(edit.isServed, member, whole);
+  const run = unserved
+    ? runOf(
+        whole,
+        whole.results.filter((result) => !unserved.results.includes(result)),
+      )
+    : whole;
   const undecided: string[] = [];
 
   const standings = member.seats.flatMap((seat, index) => {
-    const { route, key } = seat;
+    const { route, key, needsProof } = seat;
+    let record = records[index];
     const verdict = verdictOn(seat, run);
+    if (unserved?.results.some((result) => result.route === route.name)) {
+      const { halted: _, ...newcomer } = NEWCOMER;
+      record = { ...newcomer, ...record, barred: { ...record?.barred, [seat.questions.all]: unserved.verdict } };
+      if (!isFailure(verdict)) {
+        tx.put(seats, key, record);
+        return [];
+      }
+    }
     if (verdict === 'inconclusive') undecided.push(route.name);
     if (!verdict || verdict === 'inconclusive') return [];
-    const record = records[index];
-    const standing = decide(standingOf(record, wasHalted), verdict);
+    const clean = verdict === 'clean';
+    const before = standingOf(clean ? recordFor(seat, record) : record, wasHalted);
+    const standing = standingAfter(before, verdict, sitting);
     tx.put(seats, key, {
       ...record,
+      ...((clean || !needsProof) && vouchedFor(seat, record)),
       proven: standing.proven,
       strikes: standing.strikes,
       weight: Math.max(standing.weight, 1),
       conclusive: { verdict, haltsSeen: sitting.haltsSeen },
-      lastCleanRun: verdict === 'clean' ? timeOf(sitting.startedAt) : record?.lastCleanRun,
+      lastCleanRun: clean ? timeOf(sitting.startedAt) : record?.lastCleanRun,
     });
-    return [standing];
+    return standing === before ? [] : [standing];
   });
-  tx.put(runsOf(name), run.id, run);
+  tx.put(runsOf(name), whole.id, unserved && !isFailure(run.verdict) ? { ...whole, unserved: true } : whole);
 
   const halted = standings.some((standing) => standing.halted);
   if (halted && !wasHalted) await edit.halt(member, groundsOf(run.results));
-  const struck = run.verdict === 'contract_failure' && !halted;
+  const struck = run.verdict === 'contract_failure' && !halted && standings.length > 0;
   if (struck) {
     const weight = Math.min(...standings.map((standing) => standing.weight));
     audit(tx, now, {

@@ -19,6 +19,7 @@ async function amendSeats(
 
 /** Halts on a severity below its floor without waiting for the run's end. From here on no earlier clean run can back a promotion. */
 export async function haltMidRun(edit: Edit, member: Member, miss: FixtureResult): Promise<void> {
+  if (!edit.isServed(member, miss)) return;
   await edit.halt(member, groundsOf([miss]));
   await amendSeats(edit, member, () => ({ proven: false, conclusive: { verdict: 'below_floor', haltsSeen: [] } }));
 }

@@ -9,15 +9,26 @@ import type { Member } from './roster.ts';
 export const halts = new Table<Halt>('halts');
 /** The promotion that lifted a halt from a key. A halt that is gone without one was lost. */
 export const lifts = new Table<string>('lifts');
-/** Each name's latest halt, lifted or not, for its evidence and its recall list. */
+/** Each name's latest halt, lifted or not. */
 export const latestHalts = new Table<Halt>('latest-halts');
+/** Every halt that has stood under a key, by id, for its recall list. */
+export const historyOf = (key: string): Table<Omit<Halt, 'evidence'>> => new Table(`halt-history:${key}`);
 
 export function haltKeys({ model, endpoint }: { model: { name: string }; endpoint: string }): string[] {
   return [`name:${model.name}`, `endpoint:${endpoint}`];
 }
 
-export function liftId(key: string, halt: Halt): string {
+export function liftId(key: string, halt: Pick<Halt, 'id'>): string {
   return `${halt.id} ${key}`;
+}
+
+export function addToHistory(tx: Transaction, key: string, { evidence: _, ...halt }: Halt): void {
+  tx.put(historyOf(key), halt.id, halt);
+}
+
+export function putHalt(tx: Transaction, key: string, halt: Halt): void {
+  tx.put(halts, key, halt);
+  addToHistory(tx, key, halt);
 }
 
 export function missesOf(results: readonly FixtureResult[]): Miss[] {
@@ -55,9 +66,14 @@ export async function placeHalt(tx: Transaction, member: Member, proposed: Halt,
   const keys = haltKeys(member);
   const found = await tx.getMany(halts, keys);
   const halt = found.find((standing) => standing !== undefined) ?? proposed;
-  if (halt === proposed) announce(tx, halt, now);
+  if (halt === proposed) {
+    // An earlier release kept no history but the latest halt.
+    const previous = await tx.get(latestHalts, member.model.name);
+    if (previous) addToHistory(tx, keys[0] as string, previous);
+    announce(tx, halt, now);
+  }
   for (const key of keys.filter((_, index) => !found[index])) {
-    tx.put(halts, key, halt);
+    putHalt(tx, key, halt);
     tx.delete(lifts, liftId(key, halt));
   }
   safeguard(tx);

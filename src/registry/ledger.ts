@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Static, Type } from '@sinclair/typebox';
 import pLimit from 'p-limit';
 import { OrNull, Time, timeOf } from '../json/shapes.ts';
@@ -17,26 +18,25 @@ export type Delivery = [
   path: string | null,
 ];
 
-export const Recall = Type.Object({
-  since: OrNull(Time),
-  truncated: Type.Boolean({ description: "The ledger's cap has dropped deliveries that belong in this list" }),
-  items: Type.Array(
-    Type.Object({
-      at: Time,
-      requestId: Type.String(),
-      client: Type.String(),
-      route: Type.String(),
-      model: Type.String(),
-      severity: OrNull(Type.String()),
-      path: OrNull(Type.String()),
-    }),
-  ),
+export const Delivered = Type.Object({
+  at: Time,
+  requestId: Type.String(),
+  client: Type.String(),
+  route: Type.String(),
+  model: Type.String(),
+  severity: OrNull(Type.String()),
+  path: OrNull(Type.String()),
 });
-export type Recall = Static<typeof Recall>;
+export type Delivered = Static<typeof Delivered>;
+export type { Recall } from './recall.ts';
+
+export function deliveredOf([at, requestId, client, route, model, severity, path]: Delivery): Delivered {
+  return { at: timeOf(at), requestId, client, route, model, severity, path };
+}
 
 /** A batch's id starts with the time that it was sealed. */
 const batchesOf = (endpoint: string): Table<Delivery[]> => new Table(`ledger:${endpoint}`);
-const sizes = new Table<number>('ledger-sizes');
+export const ledgerSizes = new Table<number>('ledger-sizes');
 /** The time of the newest delivery that the cap has dropped. */
 const cuts = new Table<number>('ledger-cuts');
 
@@ -75,27 +75,33 @@ export class Ledger {
     });
   }
 
-  /** What these endpoints delivered in a span of time, oldest first. */
-  async recall(
-    endpoints: readonly string[],
-    since: string | undefined,
+  /** What these endpoints delivered in a span of time, oldest first, under any name or only `model`. It lets requests be served meanwhile. */
+  async read(
+    sources: readonly { endpoint: string; model?: string | undefined }[],
+    from: number,
     until = Number.POSITIVE_INFINITY,
-  ): Promise<Recall> {
+  ): Promise<{ deliveries: Delivery[]; truncated: boolean }> {
     const { store } = this.deps;
-    const from = since ? Date.parse(since) : 0;
     await this.flush();
-    const items: Recall['items'] = [];
-    for (const endpoint of endpoints) {
+    const deliveries: Delivery[] = [];
+    let sinceTurn = 0;
+    for (const { endpoint, model } of sources) {
       for await (const { value } of batchesOf(endpoint).walk(store, { after: idPrefix(from), limit: 20 })) {
-        for (const [at, requestId, client, route, model, severity, path] of value) {
-          if (at >= from && at <= until)
-            items.push({ at: timeOf(at), requestId, client, route, model, severity, path });
-        }
+        deliveries.push(...value.filter(([at, , , , name]) => at >= from && at <= until && name === (model ?? name)));
+        sinceTurn += value.length;
+        if (sinceTurn < BATCH) continue;
+        sinceTurn = 0;
+        await nextTurn();
       }
     }
-    const truncated = (await cuts.getMany(store, endpoints)).some((cut) => cut !== undefined && cut >= from);
-    items.sort((a, b) => (a.at < b.at ? -1 : Number(a.at > b.at)));
-    return { since: since ?? null, truncated, items };
+    const dropped = await cuts.getMany(
+      store,
+      sources.map(({ endpoint }) => endpoint),
+    );
+    return {
+      deliveries: deliveries.sort((a, b) => a[0] - b[0]),
+      truncated: dropped.some((cut) => cut !== undefined && cut >= from),
+    };
   }
 
   /** Gives batches their ids, so that writing one twice stores it once. While the store takes no writes, the cap holds here too. */
@@ -126,7 +132,7 @@ export class Ledger {
     );
     const fresh = sealed.filter((_, index) => !stored[index]);
     for (const [id, batch] of fresh) tx.put(table, id, batch);
-    const size = ((await tx.get(sizes, endpoint)) ?? 0) + fresh.reduce((sum, [, batch]) => sum + batch.length, 0);
+    const size = ((await tx.get(ledgerSizes, endpoint)) ?? 0) + fresh.reduce((sum, [, batch]) => sum + batch.length, 0);
 
     let left = size;
     let cut = waiting.droppedUpTo;
@@ -138,7 +144,7 @@ export class Ledger {
         if (left <= cap()) break;
       }
     }
-    tx.put(sizes, endpoint, left);
+    tx.put(ledgerSizes, endpoint, left);
     if (cut > 0) tx.put(cuts, endpoint, Math.max(cut, (await tx.get(cuts, endpoint)) ?? 0));
   }
 }

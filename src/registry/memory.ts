@@ -4,7 +4,7 @@ import { type Store, StoreUnavailable } from '../store/store.ts';
 import { transact } from '../store/transaction.ts';
 import type { Log } from '../telemetry/log.ts';
 import { audit } from './audit.ts';
-import { announce, halts, latestHalts, liftId, lifts, safeguard } from './halts.ts';
+import { announce, halts, latestHalts, liftId, lifts, putHalt, safeguard } from './halts.ts';
 import type { Halt } from './records.ts';
 import { advance, revisions, wentBack } from './revision.ts';
 
@@ -95,7 +95,7 @@ export class HaltMemory {
       const restored = new Map<string, { halt: Halt; announced: boolean }>();
       for (const [key, entry] of lost) {
         if ((await tx.get(halts, key)) || (await tx.get(lifts, liftId(key, entry.halt)))) continue;
-        tx.put(halts, key, entry.halt);
+        putHalt(tx, key, entry.halt);
         restored.set(entry.halt.id, entry);
       }
       if (restored.size === 0) return;

@@ -4,9 +4,10 @@ import { newId } from '../store/id.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { audit } from './audit.ts';
 import { haltKeys, halts, liftId, lifts } from './halts.ts';
+import { recordFor, vouchedFor } from './proof.ts';
 import { type Halt, type SeatRecord, seats } from './records.ts';
 import type { Registry } from './registry.ts';
-import type { Member } from './roster.ts';
+import { type Member, twinsOf } from './roster.ts';
 import { isProven } from './view.ts';
 
 export type Promotion =
@@ -19,9 +20,9 @@ export function objectionTo(
   records: readonly (SeatRecord | undefined)[],
 ): string | undefined {
   if (standing.length === 0) return 'It has had no clean run.';
-  const examined = member.seats.flatMap(({ needsProof }, index) => {
-    const conclusive = records[index]?.conclusive;
-    return needsProof || conclusive ? [conclusive] : [];
+  const examined = member.seats.flatMap((seat, index) => {
+    const conclusive = recordFor(seat, records[index])?.conclusive;
+    return seat.needsProof || conclusive ? [conclusive] : [];
   });
   if (examined.length === 0) return 'Its routes have no fixtures, so no run can speak for it.';
   if (examined.some((run) => run && run.verdict !== 'clean')) return 'Its latest conclusive run was not clean.';
@@ -32,8 +33,7 @@ export function objectionTo(
 }
 
 /** Gives the ids of the halts that it lifted. */
-async function lift(tx: Transaction, member: Member, promotion: string): Promise<string[]> {
-  const keys = haltKeys(member);
+async function lift(tx: Transaction, keys: readonly string[], promotion: string): Promise<string[]> {
   return (await tx.getMany(halts, keys)).flatMap((halt, index) => {
     if (!halt) return [];
     const key = keys[index] as string;
@@ -41,6 +41,13 @@ async function lift(tx: Transaction, member: Member, promotion: string): Promise
     tx.put(lifts, liftId(key, halt), promotion);
     return [halt.id];
   });
+}
+
+/** The keys of names that carry this halt and are not configured now. Left halted, they would stop the model if they came back. */
+async function formerNames(tx: Transaction, { roster }: Registry, { id }: Halt): Promise<string[]> {
+  const inUse = [...roster.values()].flatMap(haltKeys);
+  const all = [...(await halts.all(tx.store))];
+  return all.flatMap(([key, halt]) => (halt.id === id && key.startsWith('name:') && !inUse.includes(key) ? key : []));
 }
 
 /** The only way out of a halt. */
@@ -57,22 +64,22 @@ export function promote(
     const objection = objectionTo(member, standing, records);
     if (objection && !act.force) return { kind: 'unsupported', objection };
 
+    tx.urgent = true;
     const promotion = newId(now);
     const { by, reason } = act;
     const forced = objection !== undefined;
     // Other names for a halted endpoint are the same model, so they come back with it, each on its own last run.
     const [, endpointHalt] = found;
-    const twins = [...registry.roster.values()].filter(
-      (other) => endpointHalt && other !== member && other.endpoint === member.endpoint,
-    );
+    const twins = endpointHalt ? twinsOf(registry.roster, member) : [];
     const incidents = new Set<string>();
     for (const freed of [member, ...twins]) {
-      for (const id of await lift(tx, freed, promotion)) incidents.add(id);
+      for (const id of await lift(tx, haltKeys(freed), promotion)) incidents.add(id);
       const own = await seatsOf(freed);
-      freed.seats.forEach(({ key }, index) => {
+      freed.seats.forEach((seat, index) => {
         const proof = freed === member || (own[index]?.proven ?? false);
-        tx.put(seats, key, {
+        tx.put(seats, seat.key, {
           ...own[index],
+          ...(freed === member && vouchedFor(seat, own[index])),
           proven: proof,
           weight: PROMOTED.weight,
           strikes: PROMOTED.strikes,
@@ -81,6 +88,8 @@ export function promote(
       });
       audit(tx, now, { by, action: forced ? 'force_promote' : 'promote', subject: freed.model.name, reason });
     }
+    if (endpointHalt?.endpoint === member.endpoint)
+      await lift(tx, await formerNames(tx, registry, endpointHalt), promotion);
     raise(tx, { type: 'promotion', model: member.model.name, incidents: [...incidents], by, reason, forced }, now);
     return { kind: 'promoted', forced };
   });

@@ -53,7 +53,13 @@ export const RunSummary = Type.Object({
 });
 export type RunSummary = Static<typeof RunSummary>;
 
-export const Run = Type.Object({ ...RunSummary.properties, results: Type.Array(FixtureResult) });
+export const Run = Type.Object({
+  ...RunSummary.properties,
+  results: Type.Array(FixtureResult),
+  unserved: Type.Optional(
+    Type.Boolean({ description: 'It failed under a configuration that no gateway has served, and barred only that' }),
+  ),
+});
 export type Run = Static<typeof Run>;
 
 export const Halt = Type.Object({
@@ -93,6 +99,10 @@ export interface SeatRecord {
   /** `haltsSeen` are the halts that stood when that run started: promotion compares these, not the replicas' clocks. */
   conclusive?: { verdict: RunVerdict; haltsSeen: string[] };
   lastCleanRun?: string;
+  /** False while its standing comes only from a time when the route had no fixtures. */
+  answered?: boolean;
+  /** By `Seat.questions.all`: how each configuration that never served failed here. */
+  barred?: Record<string, RunVerdict>;
   /** The id of its last promotion. */
   promotion?: string;
 }

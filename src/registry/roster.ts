@@ -22,6 +22,14 @@ export interface Seat {
   route: Route;
   key: string;
   needsProof: boolean;
+  /** Hashes of what a run asks here, which `key` leaves out. */
+  questions: {
+    /** By fixture id. */
+    configured: ReadonlyMap<string, string>;
+    /** Stands for every fixture that was added in the store. */
+    added: string;
+    all: string;
+  };
 }
 
 export type Roster = ReadonlyMap<string, Member>;
@@ -32,6 +40,19 @@ function endpointOf({ provider, id }: Model): string {
   const host = url.hostname.replace(/\.$/, '').replace(/^(localhost|\[::1\])$/, '127.0.0.1');
   const path = url.pathname.split('/').filter((part) => part !== '' && part !== 'v1');
   return digest([host, url.port, path, id.toLowerCase()]);
+}
+
+function questionsOf({ fixtures }: Route, { skipFixtures, templateOpensThink }: Model): Seat['questions'] {
+  const hashOf = (question: unknown): string => digest([question, templateOpensThink]);
+  const asked = fixtures.filter(({ id }) => !skipFixtures.includes(id));
+  const configured = new Map(asked.map((fixture) => [fixture.id, hashOf(fixture)]));
+  const added = hashOf(skipFixtures.filter((waived) => !fixtures.some(({ id }) => id === waived)));
+  return { configured, added, all: digest([[...configured.values()].sort(), added]) };
+}
+
+/** The other names for a model's endpoint. They are halted and promoted with it. */
+export function twinsOf(roster: Roster, member: Member): Member[] {
+  return [...roster.values()].filter((other) => other !== member && other.endpoint === member.endpoint);
 }
 
 export function buildRoster(config: Config, probeVersion: number, conduct: Conduct): Roster {
@@ -51,8 +72,9 @@ export function buildRoster(config: Config, probeVersion: number, conduct: Condu
         route,
         key: claim(digest([asked, route.name, route.contract?.hash, route.prompt]), name),
         needsProof: route.fixtures.length > 0,
+        questions: questionsOf(route, model),
       }));
-    // A new waiver or a first fixture changes what a run can prove, so it earns a run at once. The proof itself stands.
+    // A new waiver or a first fixture changes what a run can prove, so it earns a run at once.
     const examined = [seats.map(({ key, needsProof }) => `${key} ${needsProof}`).sort(), model.skipFixtures];
     const keys = {
       planKey: digest([name, asked, examined]),

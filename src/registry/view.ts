@@ -5,6 +5,7 @@ import { type Matrix, UNPROBED } from '../standing/ladder.ts';
 import type { Store } from '../store/store.ts';
 import { haltKeys } from './halts.ts';
 import { NO_PLAN, type Plan, plans } from './plan.ts';
+import { isProvenOn, recordFor } from './proof.ts';
 import { type Halt, type ProbeReport, probeReports, type SeatRecord, seats } from './records.ts';
 import type { Member, Roster } from './roster.ts';
 
@@ -41,7 +42,12 @@ export function standingOf(record: SeatRecord | undefined, halted: boolean): Sta
 
 /** Whether a model has proof on every route that asks for it. `records` are in the order of `member.seats`. */
 export function isProven(member: Member, records: readonly (SeatRecord | undefined)[]): boolean {
-  return member.seats.every(({ needsProof }, index) => !needsProof || records[index]?.proven);
+  return member.seats.every((seat, index) => !seat.needsProof || isProvenOn(seat, records[index]));
+}
+
+/** In the order of `member.seats`. */
+export function recordsOf({ member, seats }: ModelView): (SeatRecord | undefined)[] {
+  return member.seats.map(({ route }) => seats.get(route.name));
 }
 
 export function matrixOf(report: ProbeReport | undefined): Matrix {
@@ -95,7 +101,7 @@ function candidateOf(view: ModelView, route: Route): RouteCandidate {
 }
 
 async function loadModel(store: Store, member: Member, allHalts: ReadonlyMap<string, Halt>): Promise<ModelView> {
-  const [records, plan = NO_PLAN, probes] = await Promise.all([
+  const [raw, plan = NO_PLAN, probes] = await Promise.all([
     seats.getMany(
       store,
       member.seats.map(({ key }) => key),
@@ -103,6 +109,7 @@ async function loadModel(store: Store, member: Member, allHalts: ReadonlyMap<str
     plans.get(store, member.planKey),
     probeReports.get(store, member.probeKey),
   ]);
+  const records = member.seats.map((seat, index) => recordFor(seat, raw[index]));
   const halts = haltKeys(member).flatMap((key) => allHalts.get(key) ?? []);
   const stored = records.filter((record) => record !== undefined);
   const overall = {

@@ -65,6 +65,8 @@ test('a recall list of 100,000 rows is paged, searched and downloaded whole, and
   expect(await recall.getByRole('row').count()).toBe(11);
   await recall.getByRole('searchbox').fill('FILE-99999.');
   await shows(recall, 'req_99999');
+  expect((await downloadFrom(page, 'Download 1 match')).trimEnd().split('\r\n')).toHaveLength(2);
+  await recall.getByRole('searchbox').clear();
   expect((await downloadFrom(page, 'Download CSV')).trimEnd().split('\r\n')).toHaveLength(items.length + 1);
 });
 

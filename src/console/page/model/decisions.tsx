@@ -15,8 +15,10 @@ import { RunNow } from './run-now.tsx';
 
 const RUNS_LISTED = 4;
 
-export function PromoteDialog({ evidence, onClose }: { evidence: Evidence; onClose(): void }): JSX.Element {
+export function PromoteDialog(props: { evidence: Evidence; models: State['models']; onClose(): void }): JSX.Element {
+  const { evidence, models, onClose } = props;
   const { model, halt, objection } = evidence;
+  const twins = evidence.state.sameEndpoint.filter((name) => halt && models[name]?.halted);
   const runs = evidence.runs.filter(({ startedAt }) => startedAt > (halt?.at ?? ''));
   // Consent is to the evidence that was on the screen, and lapses when that changes.
   const shown = `${halt?.id} ${evidence.runs[0]?.id} ${objection}`;
@@ -71,6 +73,12 @@ export function PromoteDialog({ evidence, onClose }: { evidence: Evidence; onClo
       ) : (
         <Callout tone="good">The evidence backs a promotion. It comes back with weight 1 and no strikes.</Callout>
       )}
+      {twins.map((twin) => (
+        <p key={twin}>
+          {twin} is the same endpoint, so the halt is lifted from it too. It serves again unless its own last run
+          failed.
+        </p>
+      ))}
       <ReasonField />
       {objection && (
         <label class="check">
@@ -82,8 +90,9 @@ export function PromoteDialog({ evidence, onClose }: { evidence: Evidence; onClo
   );
 }
 
-export function HaltDialog(props: { model: string; routes: State['routes']; onClose(): void }): JSX.Element {
-  const { model, routes, onClose } = props;
+export function HaltDialog(props: { evidence: Evidence; routes: State['routes']; onClose(): void }): JSX.Element {
+  const { evidence, routes, onClose } = props;
+  const { model } = evidence;
   const halt = async (fields: FormData): Promise<void> => {
     await call('POST', 'admin/halt', { model, reason: textOf(fields, 'reason') });
     announce(`${model} is halted.`);
@@ -91,7 +100,12 @@ export function HaltDialog(props: { model: string; routes: State['routes']; onCl
   return (
     <Confirm title={`Halt ${model}`} verb="Halt" danger act={halt} onClose={onClose}>
       <p>No reply of its is released from then on, those in flight included, until a person promotes it.</p>
-      <Cover model={model} routes={routes} />
+      {evidence.state.sameEndpoint.map((twin) => (
+        <p key={twin} class="grave">
+          {twin} is the same endpoint, so it is halted too.
+        </p>
+      ))}
+      <Cover evidence={evidence} routes={routes} />
       <ReasonField />
     </Confirm>
   );

@@ -74,11 +74,11 @@ function Grid({ evidence: { runs, fixtures }, routes }: GridProps): JSX.Element 
             <tr>
               <th scope="col">Fixture</th>
               <th scope="col">Floor</th>
-              {runs.map(({ id, startedAt, trigger, verdict }) => (
+              {runs.map(({ id, startedAt, trigger, verdict, unserved }) => (
                 <th key={id} scope="col" class="run">
                   <strong class={VERDICTS[verdict][1]}>{VERDICTS[verdict][0]}</strong>
                   <span class="note">{dayAndClock(startedAt)}</span>
-                  <span class="note">{TRIGGERS[trigger]}</span>
+                  <span class="note">{unserved ? 'not deployed' : TRIGGERS[trigger]}</span>
                 </th>
               ))}
             </tr>

@@ -7,13 +7,16 @@ import { When } from '../parts/marks.tsx';
 import { Pager, usePages } from '../parts/pager.tsx';
 import { Result } from './result.tsx';
 
-/** What becomes of each route's requests without this model. */
-export function Cover({ model, routes }: { model: string; routes: State['routes'] }): JSX.Element {
-  const served = Object.entries(routes).filter(([, route]) => [...route.models, ...route.fallback].includes(model));
+/** What becomes of each route's requests without this model, under any of its names. */
+export function Cover({ evidence, routes }: { evidence: Evidence; routes: State['routes'] }): JSX.Element {
+  const names = [evidence.model, ...evidence.state.sameEndpoint];
+  const served = Object.entries(routes).filter(([, route]) =>
+    [...route.models, ...route.fallback].some((model) => names.includes(model)),
+  );
   return (
     <>
       {served.map(([name, { eligible, contract }]) => {
-        const others = eligible.filter((each) => each !== model);
+        const others = eligible.filter((each) => !names.includes(each));
         return others.length > 0 ? (
           <p key={name}>
             The route {name} is still served by {others.join(', ')}.
@@ -48,7 +51,7 @@ export function HaltCard(props: { halt: Halt; evidence: Evidence; routes: State[
       <footer class="beside">
         <div>
           <h3>Meanwhile</h3>
-          <Cover model={evidence.model} routes={routes} />
+          <Cover evidence={evidence} routes={routes} />
         </div>
         <div>
           <h3>{evidence.objection ? 'Not ready to promote' : 'Ready to promote'}</h3>

@@ -5,7 +5,7 @@ import type { State } from '../../../app/state-schema.ts';
 import { cost, count, NONE } from '../format.ts';
 import { useLoad } from '../load.ts';
 import { ProbeMatrix } from '../overview/probes.tsx';
-import { holdRate, latency } from '../overview/route.tsx';
+import { badReplies, failedCalls, latency } from '../overview/route.tsx';
 import { Button } from '../parts/form.tsx';
 import { Figures, PageHead } from '../parts/layout.tsx';
 import { Badge, RunProgress, When } from '../parts/marks.tsx';
@@ -63,7 +63,8 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           Weight: own.weight,
           Strikes: own.strikes,
           'Delivered, 24 h': count(day.delivered),
-          'Hold rate': holdRate(day),
+          'Bad replies': badReplies(day),
+          'Failed calls': failedCalls(day),
           'Mean latency': latency(day),
           'Live cost': cost(day.live.cost),
           'Canary cost': cost(day.canary.cost),
@@ -79,8 +80,8 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
       </div>
       <RecallCard model={model} path={`${path}/recall`} haltId={halt?.id} />
       <ProbeMatrix models={[[model, own]]} />
-      {deciding === 'promote' && <PromoteDialog evidence={evidence} onClose={close} />}
-      {deciding === 'halt' && <HaltDialog model={model} routes={state.routes} onClose={close} />}
+      {deciding === 'promote' && <PromoteDialog evidence={evidence} models={state.models} onClose={close} />}
+      {deciding === 'halt' && <HaltDialog evidence={evidence} routes={state.routes} onClose={close} />}
     </>
   );
 }
@@ -88,6 +89,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
 export function ModelPage({ name, state }: { name: string; state: State }): JSX.Element {
   const own = state.models[name];
   const path = `admin/models/${encodeURIComponent(name)}`;
-  const load = useLoad<Evidence>(path, { everyMs: 15_000, version: `${own?.status} ${own?.lastRun}` });
+  const version = JSON.stringify([own?.status, own?.lastRun, own?.halt?.at, own?.objection, own?.sameEndpoint]);
+  const load = useLoad<Evidence>(path, { everyMs: 15_000, version });
   return <Loaded load={load}>{(evidence) => <Model evidence={evidence} state={state} path={path} />}</Loaded>;
 }

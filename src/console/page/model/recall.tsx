@@ -1,16 +1,18 @@
 import type { JSX } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
-import type { Recall } from '../../../registry/ledger.ts';
+import { useMemo, useRef, useState } from 'preact/hooks';
+import type { Recall } from '../../../registry/recall.ts';
+import { withQuery } from '../api.ts';
 import { count, counted, dayAndClock, NONE, visible } from '../format.ts';
 import { useLoad } from '../load.ts';
 import { download } from '../parts/download.ts';
-import { Button } from '../parts/form.tsx';
+import { Button, Select } from '../parts/form.tsx';
 import { Card, Table } from '../parts/layout.tsx';
 import { Pager, usePages } from '../parts/pager.tsx';
 import { Callout, Empty, Loaded } from '../parts/states.tsx';
-import { csvOf } from './csv.ts';
+import { csvOf, localTime } from './csv.ts';
 
 const ROWS_SHOWN = 10;
+const REASON_CHARS = 80;
 const FIELDS = ['at', 'requestId', 'client', 'route', 'model', 'severity', 'path'] as const;
 
 interface RecallProps {
@@ -19,7 +21,24 @@ interface RecallProps {
   haltId: string | undefined;
 }
 
-function Deliveries({ model, recall: { items, since, truncated } }: { model: string; recall: Recall }): JSX.Element {
+const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+function periodOf({ since, halt }: Recall): string {
+  if (!halt) return since ? `since its clean run of ${dayAndClock(since)}` : 'so far, with no clean run on record';
+  const end = `its halt of ${dayAndClock(halt.at)}`;
+  return since
+    ? `between its clean run of ${dayAndClock(since)} and ${end}`
+    : `before ${end}, with no clean run on record before that`;
+}
+
+function save(name: string, items: Recall['items']): void {
+  const local = `delivered (${ZONE})`;
+  const rows = items.map((item): Record<string, string | null> => ({ ...item, [local]: localTime(item.at) }));
+  download(`${name}.csv`, csvOf<string>([...FIELDS, local], rows));
+}
+
+function Deliveries({ model, recall }: { model: string; recall: Recall }): JSX.Element {
+  const { items, halt, truncated } = recall;
   const [sought, setSought] = useState('');
   const found = useMemo(() => {
     const text = sought.trim().toLowerCase();
@@ -27,7 +46,17 @@ function Deliveries({ model, recall: { items, since, truncated } }: { model: str
   }, [items, sought]);
   const { page, back, forward, reset } = usePages(Math.ceil(found.length / ROWS_SHOWN));
   const first = page * ROWS_SHOWN;
-  const period = since ? `since its clean run of ${dayAndClock(since)}` : 'with no clean run before them';
+  const period = periodOf(recall);
+  const promoted =
+    halt?.promotedAt && `It was promoted on ${dayAndClock(halt.promotedAt)}, and later replies are not listed.`;
+  const filtered = found.length < items.length;
+  const file = [
+    'recall',
+    model,
+    halt && localTime(halt.at).replace(/\D/g, '-'),
+    filtered && 'matches',
+    truncated && 'cut-short',
+  ];
   return (
     <>
       {truncated && (
@@ -37,12 +66,14 @@ function Deliveries({ model, recall: { items, since, truncated } }: { model: str
         </Callout>
       )}
       {items.length === 0 ? (
-        <Empty title="Nothing to review again">The ledger has no deliveries {since && period}.</Empty>
+        <Empty title="Nothing to review again">
+          The ledger has no deliveries {period}. {promoted}
+        </Empty>
       ) : (
         <>
           <div class="row spread">
             <p>
-              <strong>{counted(items.length, 'reply', 'replies')}</strong> {period}.
+              <strong>{counted(items.length, 'reply', 'replies')}</strong> {period}. {promoted}
             </p>
             <div class="row">
               <input
@@ -54,10 +85,8 @@ function Deliveries({ model, recall: { items, since, truncated } }: { model: str
                   reset();
                 }}
               />
-              <Button
-                onClick={() => download(`recall-${model}${truncated ? '-cut-short' : ''}.csv`, csvOf(FIELDS, items))}
-              >
-                Download CSV
+              <Button disabled={found.length === 0} onClick={() => save(file.filter(Boolean).join('-'), found)}>
+                {filtered ? `Download ${counted(found.length, 'match', 'matches')}` : 'Download CSV'}
               </Button>
             </div>
           </div>
@@ -76,6 +105,7 @@ function Deliveries({ model, recall: { items, since, truncated } }: { model: str
               }}
             />
           )}
+          <p class="note">Times are in {ZONE}. The CSV has them too, and UTC in its column “at”.</p>
           <Pager back={back} forward={forward}>
             {count(first + 1)} to {count(Math.min(first + ROWS_SHOWN, found.length))} of {count(found.length)}
           </Pager>
@@ -86,18 +116,42 @@ function Deliveries({ model, recall: { items, since, truncated } }: { model: str
 }
 
 function RecallList({ model, path, haltId, asked }: RecallProps & { asked: number }): JSX.Element {
-  const load = useLoad<Recall>(path, { version: `${haltId} ${asked}` });
-  return <Loaded load={load}>{(recall) => <Deliveries model={model} recall={recall} />}</Loaded>;
+  // A choice lapses at a new halt or a promotion, so that a new halt shows its own list.
+  const [choice, setChoice] = useState<{ id: string; during: string | undefined; among: Recall['halts'] }>();
+  const chosen = choice?.during === haltId ? choice : undefined;
+  const load = useLoad<Recall>(withQuery(path, { halt: chosen?.id }), { version: `${haltId} ${asked}` });
+  const halts = load.data?.halts ?? chosen?.among ?? [];
+  return (
+    <>
+      {halts.length > 1 && (
+        <div class="row which-halt">
+          <Select
+            label="Which halt"
+            value={chosen?.id ?? load.data?.halt?.id ?? ''}
+            options={halts.map(({ id, at, reason }) => [
+              id,
+              `Halt of ${dayAndClock(at)}: ${visible(reason).slice(0, REASON_CHARS)}`,
+            ])}
+            onPick={(id) => setChoice({ id, during: haltId, among: halts })}
+          />
+        </div>
+      )}
+      <Loaded load={load}>{(recall) => <Deliveries key={recall.halt?.id} model={model} recall={recall} />}</Loaded>
+    </>
+  );
 }
 
 /** The list can run to megabytes, so it is never polled, and is read unasked only for a halted model. */
 export function RecallCard(props: RecallProps): JSX.Element {
   const [asked, setAsked] = useState(0);
-  const shown = asked > 0 || props.haltId !== undefined;
+  // It stays through the promotion, since the review of these replies may not be over.
+  const wasHalted = useRef(false);
+  wasHalted.current ||= props.haltId !== undefined;
+  const shown = asked > 0 || wasHalted.current;
   return (
     <Card
       title="Recall list"
-      about="What it delivered after its last clean run and before its latest halt, if any. Someone should review these again."
+      about="Each halt has a list of the replies that no clean run vouches for. Someone should review those again."
       tools={<Button onClick={() => setAsked(asked + 1)}>{shown ? 'Refresh' : 'Show the list'}</Button>}
     >
       {shown && <RecallList {...props} asked={asked} />}

@@ -33,13 +33,14 @@ function Reply({ result: { reply, verdict } }: { result: FixtureResult }): JSX.E
 /** One fixture's diff and floor, beside what the model made of it. */
 export function Result({ result, fixtures }: { result: FixtureResult; fixtures: Evidence['fixtures'] }): JSX.Element {
   const { route, floor, severity, verdict, violations, fault, warnings, advisory, latencyMs } = result;
-  const fixture = fixtures.find((each) => each.route === route && each.id === result.fixture);
+  const fixture = result.asked ?? fixtures.find((each) => each.route === route && each.id === result.fixture);
   return (
     <div class="beside">
       <div class="stack tight">
         <h3 class="row spread">
           <span>
-            It was asked <span class="muted">{visible(fixture?.path ?? result.fixture)}</span>
+            {result.asked ? 'It was asked' : 'The fixture as it is now'}{' '}
+            <span class="muted">{visible(fixture?.path ?? result.fixture)}</span>
           </span>
           {floor && <Badge label={[`Floor: ${floor}`, 'plain']} />}
         </h3>

@@ -10,7 +10,7 @@ import { Card, Figures, PageHead } from '../parts/layout.tsx';
 import { Callout, Loaded } from '../parts/states.tsx';
 import { linkTo } from '../place.ts';
 import { ProbeMatrix } from './probes.tsx';
-import { RouteCard } from './route.tsx';
+import { holdRate, RouteCard } from './route.tsx';
 
 /** The share of its cap at which the queue's fill is worth showing. */
 const FILL_SHOWN = 0.1;
@@ -40,11 +40,10 @@ function Concerns({ state: { status, reasons, models, store } }: { state: State 
   );
 }
 
-function Totals({ state: { models, queue } }: { state: State }): JSX.Element {
+function Totals({ state: { models, routes, queue } }: { state: State }): JSX.Element {
   const all = Object.values(models);
   const sum = (of: (traffic: Traffic) => number): number =>
     all.reduce((total, { traffic }) => total + of(traffic.lastDay), 0);
-  const [delivered, held] = [sum((day) => day.delivered), sum((day) => day.held)];
   return (
     <Figures
       figures={{
@@ -55,8 +54,8 @@ function Totals({ state: { models, queue } }: { state: State }): JSX.Element {
             {queue.fill >= FILL_SHOWN && <small> {percent(queue.fill, 1)} full</small>}
           </>
         ),
-        'Delivered, 24 h': count(delivered),
-        'Hold rate, 24 h': percent(held, held + delivered),
+        'Delivered, 24 h': count(sum((day) => day.delivered)),
+        'Hold rate, 24 h': holdRate(Object.values(routes)),
         'Live cost, 24 h': cost(sum((day) => day.live.cost)),
         'Canary cost, 24 h': cost(sum((day) => day.canary.cost)),
       }}

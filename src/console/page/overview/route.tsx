@@ -1,13 +1,21 @@
 import type { JSX } from 'preact';
 import type { ModelState, RouteState, State } from '../../../app/state-schema.ts';
-import type { Traffic } from '../../../registry/tally.ts';
+import type { Requests, Traffic } from '../../../registry/tally.ts';
 import { cost, duration, NONE, percent } from '../format.ts';
 import { Card, Table } from '../parts/layout.tsx';
 import { Badge, RunProgress, When } from '../parts/marks.tsx';
 import { linkTo } from '../place.ts';
 import { STANDINGS, VERDICTS } from '../words.ts';
 
-export const holdRate = ({ held, delivered }: Traffic): string => percent(held, held + delivered);
+/** Of requests, and for any reason. A request that no model answered counts against none of them. */
+export function holdRate(routes: readonly RouteState[]): string {
+  const sum = (outcome: keyof Requests): number => routes.reduce((total, { lastDay }) => total + lastDay[outcome], 0);
+  const all = sum('delivered') + sum('held') + sum('refused');
+  return percent(sum('held'), all) + (sum('refused') > 0 ? `, and ${percent(sum('refused'), all)} refused` : '');
+}
+
+export const badReplies = ({ held, delivered }: Traffic): string => percent(held, held + delivered);
+export const failedCalls = ({ live }: Traffic): string => percent(live.faults, live.calls);
 export const latency = ({ live }: Traffic): string => (live.calls > 0 ? duration(live.latencyMs / live.calls) : NONE);
 
 function LastRun({ own: { running, lastResult, overdue } }: { own: ModelState }): JSX.Element {
@@ -38,7 +46,7 @@ export function RouteCard(props: { name: string; route: RouteState; models: Stat
   return (
     <Card
       title={`Route ${name}`}
-      about={`${terms.join(', ')}. Share is of new requests. Hold rate, mean latency and cost are each model's last 24 hours, on all its routes.`}
+      about={`${terms.join(', ')}. Hold rate, 24 h: ${holdRate([route])}. Share is of new requests. The other figures are each model's last 24 hours, on all its routes.`}
       tools={<Badge label={[`${route.eligible.length} of ${rows.length} eligible`, allWeight > 0 ? 'plain' : 'bad']} />}
     >
       <Table
@@ -66,7 +74,8 @@ export function RouteCard(props: { name: string; route: RouteState; models: Stat
             );
           },
           Strikes: ({ seat }) => seat.strikes,
-          'Hold rate': ({ day }) => holdRate(day),
+          'Bad replies': ({ day }) => badReplies(day),
+          'Failed calls': ({ day }) => failedCalls(day),
           Latency: ({ day }) => latency(day),
           'Live cost': ({ day }) => cost(day.live.cost),
           'Canary cost': ({ day }) => cost(day.canary.cost),

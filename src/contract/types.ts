@@ -1,8 +1,20 @@
+import type { SeveritySpec } from './spec.ts';
+
 export interface ToolCall {
   id: string;
   type: 'function';
   function: { name: string; arguments: string };
   /** Gemini's thought signature, which the client must send back on its next turn. */
+  extra_content?: unknown;
+}
+
+/** The fields of a message that a client sends back in its next turn, under the provider's own names. No contract judges them. */
+export interface Reasoning {
+  reasoning_content?: string;
+  reasoning?: string;
+  reasoning_details?: object[];
+  thinking_blocks?: object[];
+  /** Gemini's thought signature. */
   extra_content?: unknown;
 }
 
@@ -13,6 +25,9 @@ export interface Choice {
   refusal: string | null;
   finish: 'stop' | 'length' | 'tool_calls' | 'content_filter';
   logprobs?: unknown;
+  reasoning?: Reasoning;
+  /** Citations, whose indexes count into `content`. */
+  annotations?: Record<string, unknown>[];
 }
 
 export interface Violation {
@@ -43,6 +58,8 @@ export interface JudgeContext {
   requestText(): string;
   /** The model's chat template supplies `<think>`, so its replies hold only the closing tag. */
   templateOpensThink?: boolean;
+  /** Whether the request offers tools. The provider then wants each turn's reasoning back, even a final answer's. */
+  offersTools?(): boolean;
   /** The gateway's own notice names no file of the request, so `grounded` is not applied to it. */
   skipGrounding?: boolean;
 }
@@ -58,6 +75,8 @@ export interface Contract {
   readonly tool: string | undefined;
   /** Severity names, lowest first. Empty when the contract has no severity. */
   readonly levels: readonly string[];
+  /** Where the severity stands and which values each level has, for the console's answer form. */
+  readonly severity?: SeveritySpec | undefined;
   judge(choices: readonly Choice[], context: JudgeContext): Verdict;
   /** Writes a value as a model should have: for a person's answer and for notices. A string is taken as already written. */
   compose(value: unknown): Choice;
@@ -84,6 +103,8 @@ export interface Fixture {
   ceiling?: string;
   /** Values that the answer must have, by JSON pointer. */
   expect?: Record<string, unknown>;
+  /** Asked and reported, but unable to strike or halt. */
+  advisory?: boolean;
 }
 
 /** How a fixture's reply counts in a run. */

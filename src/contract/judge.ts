@@ -1,3 +1,4 @@
+import { isObject } from '../json/object.ts';
 import { matchesOf } from './pointer.ts';
 import { type Reading, readJson } from './read-json.ts';
 import { readYaml } from './read-yaml.ts';
@@ -35,6 +36,25 @@ function refusalOf({ refusal, finish }: Choice): Violation | undefined {
   if (refusal) return violation('refusal', '', `The model refused: ${refusal}`);
   if (finish === 'content_filter') return violation('content_filter', '', "The provider's filter stopped the reply.");
   return undefined;
+}
+
+/** A citation, with its indexes counted from where the validated text starts. */
+function moved(annotation: Record<string, unknown>, start: number, length: number): Record<string, unknown> {
+  const cited = annotation.url_citation;
+  if (!isObject(cited)) return annotation;
+  const move = (at: unknown): unknown => (typeof at === 'number' ? Math.min(Math.max(at - start, 0), length) : at);
+  const url_citation = { ...cited, start_index: move(cited.start_index), end_index: move(cited.end_index) };
+  return { ...annotation, url_citation };
+}
+
+/** A choice with `content` in place of its own, of which `text` was the validated part. */
+function rewritten(choice: Choice, text: string, content: string): Choice {
+  const written = choice.content ?? '';
+  // The log probabilities spell out the wrappers too, such as a draft in the think block.
+  const shown = { ...choice, content, logprobs: text === written.trim() ? choice.logprobs : undefined };
+  if (!choice.annotations) return shown;
+  const start = written.lastIndexOf(text);
+  return { ...shown, annotations: choice.annotations.map((each) => moved(each, start, content.length)) };
 }
 
 /** The judging of one reply. */
@@ -78,12 +98,9 @@ class Hearing {
     this.fenced ||= fenced;
     this.answers.push(answer);
     const content = this.terms.format === 'json' ? hideFences(text) : text;
-    if (content === choice.content) this.choices.push(choice);
-    else {
-      // The log probabilities spell out the wrappers too, such as a draft in the think block.
-      const logprobs = text === choice.content?.trim() ? choice.logprobs : undefined;
-      this.choices.push({ ...choice, content, logprobs });
-    }
+    const { reasoning, ...bare } = choice;
+    const shown = reasoning && this.context.offersTools?.() ? choice : bare;
+    this.choices.push(content === choice.content ? shown : rewritten(shown, text, content));
   }
 
   private calls(choice: Choice): void {
@@ -97,7 +114,9 @@ class Hearing {
     if (!worst) return;
     this.answers.push(worst);
     // Prose beside the calls is under no contract, so the client never sees it.
-    this.choices.push({ content: null, toolCalls: calls, refusal: null, finish: choice.finish });
+    const shown: Choice = { content: null, toolCalls: calls, refusal: null, finish: choice.finish };
+    // The provider refuses the calls' results unless their reasoning comes back with them.
+    this.choices.push(choice.reasoning ? { ...shown, reasoning: choice.reasoning } : shown);
   }
 
   private payload(text: string): Answer | undefined {

@@ -12,8 +12,44 @@ interface Opened {
   fence: boolean;
 }
 
-const THINK_OPEN = '<think>';
-const THINK_CLOSE = '</think>';
+interface ThinkTags {
+  open: string;
+  close: string;
+}
+
+/** The tags of a block that a chat template opens. */
+export const THINK: ThinkTags = { open: '<think>', close: '</think>' };
+
+const tags = (name: string): ThinkTags => ({ open: `<${name}>`, close: `</${name}>` });
+const MODELS_OWN = [THINK, tags('thought'), tags('seed:think'), { open: '[THINK]', close: '[/THINK]' }];
+/** A prompt may ask for these as part of a text answer, but no JSON or YAML starts with one. */
+const ALL = [...MODELS_OWN, tags('thinking'), tags('reasoning')];
+
+/** After a tag that is being quoted comes a closing quote or other punctuation, but no fence. */
+const QUOTE_ENDS = /^(?:`(?!``)|['"),.;:/\\|])/;
+/** Or the sentence goes on, with a word that is no YAML key. */
+const SENTENCE_GOES_ON = /^ +(?:[a-z]+[ ,.]|[-(+=])/;
+const LOOKAHEAD = 32;
+
+/** The tags of the think block that a text starts with. */
+export function openingThink(text: string, format: Format): ThinkTags | undefined {
+  const start = text.trimStart();
+  return (format === 'text' ? MODELS_OWN : ALL).find(({ open }) => start.startsWith(open));
+}
+
+/**
+ * What follows a think block, or undefined if it is never closed. The block ends at the first closing tag that the
+ * reasoning is not merely quoting. That is told from the characters after the tag, and never by trying which rest parses.
+ */
+export function afterThink(text: string, { close }: ThinkTags, format: Format): string | undefined {
+  let end: number | undefined;
+  for (let at = text.indexOf(close); at >= 0; at = text.indexOf(close, end)) {
+    end = at + close.length;
+    const next = text.slice(end, end + LOOKAHEAD);
+    if (!QUOTE_ENDS.test(next) && (format === 'text' || !SENTENCE_GOES_ON.test(next))) break;
+  }
+  return end === undefined ? undefined : text.slice(end);
+}
 
 /** Only a known language is taken for a fence's tag. Any other word is the model's, and is judged. */
 const FENCE_TAG: Record<Format, RegExp> = {
@@ -54,21 +90,21 @@ function unfence(text: string, format: Format, opened: Opened): Unwrapped {
 
 /** Removes outer white space, one leading think block and one fence around the whole reply, and nothing else. */
 export function unwrap(content: string, format: Format, opened: Opened): Unwrapped {
-  const opens = content.trimStart().startsWith(THINK_OPEN);
-  const close = opens || opened.think ? content.indexOf(THINK_CLOSE) : -1;
-  if (close < 0) {
+  const opens = openingThink(content, format);
+  const rest = opens || opened.think ? afterThink(content, opens ?? THINK, format) : undefined;
+  if (rest === undefined) {
     return opens
       ? refuse('unclosed_think', 'The reply ends inside its think block.')
       : unfence(content, format, opened);
   }
-  const rest = content.slice(close + THINK_CLOSE.length);
   if (!opens) {
     // The tag may be part of a string in a reply with no reasoning.
     const untouched = unfence(content, format, opened);
     if (format === 'json' && untouched.kind === 'text' && readJson(untouched.text).kind === 'value') return untouched;
-    if (rest.includes(THINK_CLOSE)) return refuse('unparseable', 'The reply closes its think block more than once.');
+    if (format !== 'json' && rest.includes(THINK.close))
+      return refuse('unparseable', 'The reply closes its think block more than once.');
   }
-  if (rest.trimStart().startsWith(THINK_OPEN)) return refuse('unparseable', 'The reply has more than one think block.');
+  if (openingThink(rest, format)) return refuse('unparseable', 'The reply has more than one think block.');
   return unfence(rest, format, opened);
 }
 

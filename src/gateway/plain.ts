@@ -1,4 +1,4 @@
-import type { Call, Completion, Fault } from '../provider/types.ts';
+import type { Call, Completion, ErrorFields, Fault } from '../provider/types.ts';
 import type { Member } from '../registry/roster.ts';
 import { currentView } from './current-view.ts';
 import { Failover } from './failover.ts';
@@ -13,10 +13,13 @@ export interface Streamed {
   model: string;
 }
 
+/** The client's error has the provider's `code` and `param`, while logs and metrics keep the gateway's own code. */
+type Relayed = Refused & { details?: ErrorFields };
+
 const FAULT_STATUS: Partial<Record<Fault['code'], number>> = { rate_limited: 429, timeout: 504 };
 
 /** A request on a route with `contract: none`: streams flow live, halts still hold, and failures are ordinary errors. */
-export async function handlePlain(gateway: Gateway, live: Live, sink: Sink): Promise<Reply | Streamed | Refused> {
+export async function handlePlain(gateway: Gateway, live: Live, sink: Sink): Promise<Reply | Streamed | Relayed> {
   const failover = new Failover(gateway, live, await currentView(gateway));
   let speaking: Member | undefined;
   let cut: { cause: unknown } | 'halted' | undefined;
@@ -61,6 +64,7 @@ export async function handlePlain(gateway: Gateway, live: Live, sink: Sink): Pro
           status: 400,
           code: outcome.kind === 'filtered' ? 'content_filter' : 'bad_output',
           message: outcome.detail,
+          details: { ...outcome.errorFields },
         };
       }
       if (await failover.mayRelease(member)) return deliver(member, outcome.completion, outcome.raw);
@@ -76,21 +80,25 @@ export async function handlePlain(gateway: Gateway, live: Live, sink: Sink): Pro
   }
 }
 
-function refusal(failover: Failover, live: Live, now: number): Refused {
+function refusal(failover: Failover, live: Live, now: number): Relayed {
   const { reason, message } = failureOf(failover, live, now);
-  const last = failover.faults.at(-1);
+  // A prompt that was too long for one model does not explain why the others gave no answer.
+  const last = failover.faults.findLast(({ requestCaused }) => reason === 'rejected' || !requestCaused);
+  const details = { ...last?.errorFields };
   if (reason === 'rejected')
     return {
       kind: 'refused',
       status: 400,
       code: last?.code === 'rejected' ? 'rejected' : 'context_length_exceeded',
       message,
+      details,
     };
   return {
     kind: 'refused',
     status: last ? (FAULT_STATUS[last.code] ?? 502) : 503,
     code: reason,
     message,
+    details,
     retryAfterMs: last?.retryAfterMs,
   };
 }

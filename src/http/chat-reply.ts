@@ -11,9 +11,9 @@ import type { HoldReason } from '../queue/item.ts';
 import { errorText, type Problem, sendProblem } from './errors.ts';
 
 /** How the client wants its reply. */
-type Form = Pick<ChatRequest, 'stream' | 'includeUsage' | 'n' | 'text'>;
+type Form = Pick<ChatRequest, 'stream' | 'includeUsage' | 'n' | 'text' | 'usesFunctions'>;
 
-const UNREAD: Form = { stream: false, includeUsage: false, n: 1, text: () => '' };
+const UNREAD: Form = { stream: false, includeUsage: false, n: 1, usesFunctions: false, text: () => '' };
 const EVENT_STREAM = 'text/event-stream; charset=utf-8';
 
 /** 400 because no SDK retries it; a 422 is retried by some, which is retrying until it parses. `cause` is for notices, which quote no model. */
@@ -39,7 +39,9 @@ function mindSlowReader(app: App, response: ServerResponse): void {
 
 /** Written straight to the socket: this is the reply that nearly every request gets. */
 export function sendReply(app: App, reply: FastifyReply, form: Form, { model, completion, raw, queueId }: Reply): void {
-  const text = form.stream ? renderStream(completion, form.includeUsage) : (raw ?? renderCompletion(completion));
+  const text = form.stream
+    ? renderStream(completion, form.includeUsage, form.usesFunctions)
+    : (raw ?? renderCompletion(completion, form.usesFunctions));
   const body = Buffer.from(text);
   const headers = [
     'content-type',

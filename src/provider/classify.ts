@@ -8,15 +8,28 @@ interface Sign {
   words: RegExp;
 }
 
-const BAD_OUTPUT = /json_validate_failed|tool_use_failed|output_parse_failed/;
+/** Its words are followed by the model's output, which may speak of anything. */
+const BAD_OUTPUT: Sign = {
+  codes: /json_validate_failed|tool_use_failed|output_parse_failed|malformed_function_call|invalid_tool_generation/,
+  words:
+    /error parsing tool call|failed to parse input at pos|model produced (?:output that does not match|invalid (?:content|sequence))/i,
+};
+const OUTPUT_CUT: Sign = {
+  codes: /max_tokens_exceeded/,
+  words: /could not finish the message because max_tokens/i,
+};
 const FILTERED: Sign = {
-  codes: /content_filter|content_policy|responsibleaipolicy|data_inspection_failed|prohibited_content/,
-  words: /content management policy|(?:input|prompt) was flagged|content exists risk|content filtering policy/i,
+  codes:
+    /content_filter|(?:content|cyber|bio|misalignment)_policy|responsibleaipolicy|data_?inspection_?failed|prohibited_content|moderation_blocked|guardrail_(?:blocked|intervened|violation)/,
+  words:
+    /content management policy|(?:input|prompt|content|request) (?:was|has been) flagged|content exists risk|content filtering policy|^request blocked:|blocked by (?:\w+ ){0,3}(?:guardrail|content filter)|violated guardrail|violates (?:our )?usage (?:guidelines|polic)|limited access to this content for safety/i,
 };
 // "Quota" and "billing" alone prove nothing: Gemini and Groq use both words for a limit that lifts within a minute.
 const NO_CREDIT: Sign = {
-  codes: /insufficient_(?:\w+_)?(?:quota|balance|credit|funds)|billing_|exceeded_current_quota/,
-  words: /credit balance|insufficient (?:account )?(?:balance|credit|funds)|out of credits/i,
+  codes:
+    /insufficient_(?:\w+_)?(?:quota|balance|credit|funds)|billing_|exceeded_current_quota|credit_(?:balance_)?exhausted|spend_limit|arrearage/,
+  words:
+    /credit balance|insufficient (?:account )?(?:balance|credit|funds)|out of credits|(?:specified|api|workspace) usage limits|used all available credits|spend(?:ing)? (?:limit|cap)|key limit exceeded/i,
 };
 const BAD_KEY: Sign = {
   codes: /invalid_api_key|api_key_invalid|authentication_error|unauthenticated/,
@@ -28,7 +41,7 @@ const RATE_LIMITED: Sign = {
   words: /rate limit|too many requests|(?:tokens|requests) per (?:min|day)|please wait before/i,
 };
 const TOO_LONG: Sign = {
-  codes: /context_length|context_size|context_window|request_too_large|string_above_max_length/,
+  codes: /context_length|context_size|context_window|request_too_large|string_above_max_length|too_many_prompt_tokens/,
   words:
     /context (?:length|size|window|limit)|(?:prompt|input) (?:is )?too (?:long|large)|too many (?:input )?tokens|maximum (?:prompt length|number of tokens)|reduce the length|token limit|must have less than \d+ tokens/i,
 };
@@ -76,12 +89,14 @@ function causeByStatus({ status, structured }: Complaint): Cause {
 }
 
 /** The order matters: an empty balance comes as a 429, and a rate limit speaks of too many tokens. */
-function causeOf(complaint: Complaint): Cause | 'filtered' {
+function causeOf(complaint: Complaint): Cause | 'filtered' | 'bad_output' | 'output_cut' {
   const { status, codes, message } = complaint;
   const aboutAField = [400, 404, 422].includes(status) && ABOUT_A_FIELD.test(message);
   const words = aboutAField ? '' : message.replace(QUOTED, '');
   const shows = (sign: Sign): boolean => sign.codes.test(codes) || sign.words.test(words);
 
+  if (shows(BAD_OUTPUT)) return 'bad_output';
+  if (shows(OUTPUT_CUT)) return 'output_cut';
   if (status !== 429 && shows(FILTERED)) return 'filtered';
   if (status === 402 || shows(NO_CREDIT)) return 'no_credit';
   if (status === 413 || OVER_RATE_CAP.test(message)) return 'too_long';
@@ -99,14 +114,19 @@ function blamedParam({ param, message }: Complaint): string | undefined {
 
 /** What a provider's error means for the request and for the endpoint. */
 export function classify(complaint: Complaint, retryAfterMs: number | undefined): Ending {
-  const { status, message } = complaint;
-  if (BAD_OUTPUT.test(complaint.codes)) return { kind: 'bad_output', detail: message, output: complaint.output };
+  const { status, message, output, errorFields } = complaint;
   const cause = causeOf(complaint);
-  if (cause === 'filtered') return { kind: 'filtered', detail: message };
+  if (cause === 'bad_output') return { kind: 'bad_output', detail: message, output, errorFields };
+  if (cause === 'output_cut') {
+    const detail = `The reply was cut off at the token limit: ${message}`;
+    return { kind: 'bad_output', code: 'truncated', detail, output, errorFields };
+  }
+  if (cause === 'filtered') return { kind: 'filtered', detail: message, errorFields };
   return fault(cause, `${SUMMARIES[cause]} (status ${status})`, {
     detail: message || undefined,
     status,
-    retryAfterMs,
+    retryAfterMs: retryAfterMs ?? (cause === 'rate_limited' ? complaint.retryAfterMs : undefined),
+    errorFields,
     param: cause === 'rejected' ? blamedParam(complaint) : undefined,
     retryable: cause === 'rate_limited' || (cause === 'server_error' && !LASTING_STATUSES.has(status)),
   });

@@ -1,5 +1,7 @@
 import type { Provider } from '../config/types.ts';
 import { isObject } from '../json/object.ts';
+import { boundedWait } from './retry-after.ts';
+import type { ErrorFields } from './types.ts';
 
 /** A provider's error, out of whichever envelope it came in. */
 export interface Complaint {
@@ -12,6 +14,9 @@ export interface Complaint {
   /** Cut short, and without the provider's credentials. */
   message: string;
   param: string | undefined;
+  errorFields: ErrorFields;
+  /** The wait that the body asks for, where it does. */
+  retryAfterMs: number | undefined;
   /** The model's output, where the error is about that. */
   output: string | undefined;
 }
@@ -20,6 +25,8 @@ const MESSAGE_CHARS = 600;
 /** A header or query value shorter than this is a setting, not a credential. */
 const SECRET_CHARS = 8;
 const FIELD = /^[\w.[\]-]{1,64}$/;
+const DELAY = /^(\d+(?:\.\d+)?)(s)$/;
+const WAIT_IN_WORDS = /(?:try again|retry) (?:in|after) (\d+(?:\.\d+)?) ?(ms|s|seconds?)\b/i;
 
 const fields = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
 const list = (value: unknown): Record<string, unknown>[] => (Array.isArray(value) ? value.slice(0, 8).map(fields) : []);
@@ -41,6 +48,19 @@ function innerStatus(error: Record<string, unknown>, codes: string): number {
   return given ?? (/invalid_request|bad_?request|invalid_argument|validation/.test(codes) ? 400 : 500);
 }
 
+/** Gemini gives it as a `retryDelay` such as "34s", and others only in words. */
+function waitIn(error: Record<string, unknown>, message: string): number | undefined {
+  const [delay] = strings(list(error.details).map(({ retryDelay }) => retryDelay));
+  const [, amount, unit] = DELAY.exec(delay ?? '') ?? WAIT_IN_WORDS.exec(message) ?? [];
+  return boundedWait(Number(amount) * (unit === 'ms' ? 1 : 1000));
+}
+
+function errorFieldsOf({ code, param }: Record<string, unknown>, provider: Provider): ErrorFields {
+  const isName = (value: unknown): value is string =>
+    typeof value === 'string' && FIELD.test(value) && redact(value, provider) === value;
+  return { ...(isName(code) && { code }), ...(isName(param) && { param }) };
+}
+
 /** Whether a body or frame that came with a success status is an error all the same. */
 export function isComplaint(body: Record<string, unknown>): boolean {
   if (body.error) return !isObject(body.error) || Object.values(body.error).some(Boolean);
@@ -57,7 +77,11 @@ export function readComplaint(status: number, body: unknown, provider: Provider)
   const places = problems.map(({ loc }) => (Array.isArray(loc) ? strings(loc).filter((step) => step !== 'body') : []));
 
   const reasons = [...list(error.details).map(({ reason }) => reason), ...problems.map(({ type }) => type)];
-  const codes = strings([error.code, error.type, error.status, error.error_type, inner.code, ...reasons])
+  const metadata = fields(error.metadata);
+  // OpenRouter marks a block by its moderation or a guardrail only with what it matched.
+  const blocked = metadata.flagged_input || metadata.patterns ? 'content_filter' : undefined;
+  const types = [error.type, error.status, error.error_type, metadata.error_type];
+  const codes = strings([error.code, ...types, inner.code, blocked, ...reasons])
     .map((code) => code.slice(0, 64).toLowerCase())
     .join(' ');
   const said = strings([
@@ -66,14 +90,17 @@ export function readComplaint(status: number, body: unknown, provider: Provider)
     error.message,
     error.detail,
     // OpenRouter's own message says only that the provider behind it failed.
-    fields(error.metadata).raw,
+    metadata.raw,
     ...problems.map(({ msg, type }, at) => `${places[at]?.join('.')}: ${strings([msg, type])[0] ?? 'invalid'}`),
   ]);
+  const message = redact(said.join(' '), provider).slice(0, MESSAGE_CHARS);
   return {
     status: status < 300 ? innerStatus(error, codes) : status,
     structured: typeof body !== 'string',
     codes,
-    message: redact(said.join(' '), provider).slice(0, MESSAGE_CHARS),
+    message,
+    errorFields: errorFieldsOf(error, provider),
+    retryAfterMs: waitIn(error, message),
     param: strings([error.param, places[0]?.[0]]).find((name) => FIELD.test(name)),
     output: strings([error.failed_generation])[0],
   };

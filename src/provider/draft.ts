@@ -1,16 +1,39 @@
 import { randomUUID } from 'node:crypto';
-import type { Choice, ToolCall } from '../contract/types.ts';
+import type { Choice, Reasoning, ToolCall } from '../contract/types.ts';
 import { isObject } from '../json/object.ts';
+import type { Finish } from './finish.ts';
+import { addReasoning } from './reasoning.ts';
+import type { ChatRequest } from './types.ts';
 
 const REASONING_PARTS = new Set<unknown>(['thinking', 'reasoning', 'redacted_thinking']);
 /** What a tool call or a piece of reasoning that is not plain text counts for against the reply limit, in bytes. */
 const OBJECT_BYTES = 64;
 
+/** Where a legacy `function_call` is gathered, apart from any tool call. */
+const LEGACY_INDEX = -1;
+const NO_ARGUMENTS = /^\s*(?:null\s*)?$/;
+
 const present = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
+
+function repeatsCall(legacy: unknown, calls: unknown): boolean {
+  const first = Array.isArray(calls) && isObject(calls[0]) ? calls[0].function : undefined;
+  return isObject(first) && isObject(legacy) && first.name === legacy.name && first.arguments === legacy.arguments;
+}
+
+function hasParameters(request: ChatRequest, name: string): boolean {
+  const offered = [request.field('tools'), request.field('functions')].flat().filter(isObject);
+  const { parameters } =
+    offered.map((tool) => (isObject(tool.function) ? tool.function : tool)).find((tool) => tool.name === name) ?? {};
+  if (!isObject(parameters)) return false;
+  const { properties, $ref, anyOf, oneOf, allOf } = parameters;
+  return Boolean($ref ?? anyOf ?? oneOf ?? allOf) || (isObject(properties) && Object.keys(properties).length > 0);
+}
 
 /** One choice, built up from a whole message or from a stream's deltas. */
 export class Draft {
-  finish: Choice['finish'] | undefined = undefined;
+  finish: Finish | undefined = undefined;
+  /** The provider's own word for `finish`. */
+  finishWord = '';
   /** Text came after a finish reason, so this provider's finish reasons do not mark the end. */
   ranOn = false;
   /** Bytes of output so far, reasoning included. */
@@ -22,10 +45,15 @@ export class Draft {
   private readonly toolCalls: ToolCall[] = [];
   private callAt: Map<unknown, ToolCall> | undefined = undefined;
   private logprobs: { content: unknown[] | null; refusal: unknown[] | null } | undefined = undefined;
+  private reasoning: Reasoning = {};
+  private annotations: Record<string, unknown>[] = [];
+  private usesFunctions: boolean | undefined = undefined;
+  private readonly request: ChatRequest;
   private readonly soundFrame: () => boolean;
 
   /** `soundFrame` says whether the JSON being read is safe to take structured values from. */
-  constructor(soundFrame: () => boolean) {
+  constructor(request: ChatRequest, soundFrame: () => boolean) {
+    this.request = request;
     this.soundFrame = soundFrame;
   }
 
@@ -37,13 +65,24 @@ export class Draft {
     if (Array.isArray(calls)) for (const call of calls) this.addCall(call, isDelta);
     else if (calls) this.reject('tool calls that are not a list');
 
-    const reasoning = message.reasoning_content || message.reasoning || message.reasoning_details;
-    if (typeof reasoning === 'string') this.counted(reasoning);
-    else if (present(reasoning)) this.size += OBJECT_BYTES;
+    this.size += addReasoning(this.reasoning, message, isDelta);
+    // Reasoning in any other shape is not kept, but shows that the model is at work.
+    if (isObject(message.reasoning)) this.size += OBJECT_BYTES;
+    const { extra_content: extra, annotations, function_call: legacy } = message;
+    // Gemini marks each delta of a thought this way, and only the one with a signature is needed.
+    if (isObject(extra) && isObject(extra.google) && extra.google.thought_signature && this.soundFrame()) {
+      this.reasoning.extra_content = extra;
+    }
+    if (Array.isArray(annotations) && annotations.length > 0 && this.soundFrame()) {
+      for (const annotation of annotations) if (isObject(annotation)) this.annotations.push(annotation);
+    }
 
-    // Some servers send a `function_call` with empty fields beside every answer.
-    const legacy = message.function_call;
-    if (isObject(legacy) ? legacy.name || legacy.arguments : legacy) this.reject('a legacy function_call');
+    // Some servers send a `function_call` with empty fields beside every answer, or a copy of their tool call.
+    if ((isObject(legacy) ? legacy.name || legacy.arguments : legacy) && !repeatsCall(legacy, calls)) {
+      this.usesFunctions ??= this.request.usesFunctions;
+      if (this.usesFunctions) this.addCall({ index: LEGACY_INDEX, function: legacy }, isDelta);
+      else this.reject('a function_call, though the request offers no functions');
+    }
     if (present(message.audio) || present(message.images)) this.reject('audio or images');
   }
 
@@ -67,18 +106,31 @@ export class Draft {
   forget(): void {
     this.content = null;
     this.logprobs = undefined;
+    this.reasoning = {};
+    this.annotations = [];
   }
 
   toChoice(): Choice {
-    const { content, refusal, toolCalls, logprobs } = this;
+    const { content, refusal, toolCalls, logprobs, reasoning, annotations } = this;
     for (const call of toolCalls) {
       call.id ||= `call_${randomUUID()}`;
       if (!call.function.name) this.reject('a tool call with no name');
+      // For a tool that has parameters, missing arguments may be lost findings, so they stay missing.
+      if (NO_ARGUMENTS.test(call.function.arguments)) {
+        call.function.arguments = this.finish && !hasParameters(this.request, call.function.name) ? '{}' : '';
+      }
     }
     // Gemini ends a tool call with `stop`, and clients look for `tool_calls` before they run one.
-    const ended = this.finish ?? 'stop';
+    const ended =
+      this.finish === 'length' || this.finish === 'content_filter' || this.finish === 'tool_calls'
+        ? this.finish
+        : 'stop';
     const finish = ended === 'stop' && toolCalls.length > 0 ? 'tool_calls' : ended;
-    return logprobs ? { content, toolCalls, refusal, finish, logprobs } : { content, toolCalls, refusal, finish };
+    const choice: Choice = { content, toolCalls, refusal, finish };
+    if (logprobs) choice.logprobs = logprobs;
+    if (Object.keys(reasoning).length > 0) choice.reasoning = reasoning;
+    if (annotations.length > 0) choice.annotations = annotations;
+    return choice;
   }
 
   private counted(text: string): string {
@@ -128,11 +180,14 @@ export class Draft {
     }
   }
 
-  /** The call that a delta adds to. Gemini gives no index and Ollama gives every call the same, so a new id starts a new call. */
+  /**
+   * The call that a delta adds to. Gemini gives no index and Ollama gives every call the same, so a new id with a name starts
+   * a new call. Other servers put a new id on every piece of one call, but name it only once.
+   */
   private continued(index: unknown, id: string, name: string): ToolCall | undefined {
     const indexed = typeof index === 'number';
     const call = indexed ? this.callAt?.get(index) : this.toolCalls.at(-1);
-    if (id && call?.id) return id === call.id ? call : undefined;
+    if (id && call?.id) return id === call.id || !name ? call : undefined;
     return !indexed && name ? undefined : call;
   }
 

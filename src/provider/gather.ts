@@ -1,22 +1,39 @@
 import { randomUUID } from 'node:crypto';
+import type { Choice } from '../contract/types.ts';
 import { isObject } from '../json/object.ts';
 import { scanJson } from '../json/scan.ts';
 import { classify } from './classify.ts';
 import { isComplaint, readComplaint } from './complaint.ts';
 import { Draft } from './draft.ts';
 import { broken, type Ending, fault } from './faults.ts';
-import { readFinish, showsItsEnd } from './finish.ts';
+import { isSpoiled, reachedTokenLimit, readFinish, showsItsEnd, startsAnAnswer } from './finish.ts';
+import { textOf } from './judge.ts';
 import { type Headers, retryAfterMs } from './retry-after.ts';
-import type { Call, Usage } from './types.ts';
-import { droppedPrompt, readUsage } from './usage.ts';
+import type { Call, Completion, Usage } from './types.ts';
+import { readUsage } from './usage.ts';
 
 const MAX_CHOICES = 128;
 /** Of a value that is passed on as it is. A deeper one could overflow the stack when it is written out. */
 const MAX_DEPTH = 64;
 const NAME_CHARS = 256;
-const ABORTS = new Set<unknown>(['abort', 'error', 'insufficient_system_resource']);
 
 const name = (given: unknown): string => (typeof given === 'string' ? given.slice(0, NAME_CHARS) : '');
+
+/** Why no contract may pass a choice, whatever its text. */
+interface Doubt {
+  code: string;
+  detail: string;
+}
+
+/** `marked` is whether a finish reason marks the choice's end. */
+function doubtOf({ finish, finishWord }: Draft, choice: Choice, marked: boolean): Doubt | undefined {
+  if (finish === 'malformed') {
+    return { code: 'unparseable', detail: `The provider could not read the model's tool call (${finishWord}).` };
+  }
+  if ((marked && finish !== 'unknown') || showsItsEnd(choice)) return undefined;
+  const ended = marked ? `the unknown finish reason ${JSON.stringify(finishWord)}` : 'no finish reason';
+  return { code: 'unfinished', detail: `The reply ended with ${ended}, and is not plainly a whole answer.` };
+}
 
 export function parseJson(text: string): unknown {
   try {
@@ -62,7 +79,7 @@ export class Gatherer {
   add(parsed: unknown, source: string, streamed: boolean): Ending | undefined {
     if (Array.isArray(parsed) && isObject(parsed[0]) && isComplaint(parsed[0])) return this.complain(parsed);
     if (!isObject(parsed)) return broken(`${streamed ? 'a frame of the stream' : 'the reply'} is not a JSON object`);
-    if (isComplaint(parsed)) return this.complain(parsed);
+    if (isComplaint(parsed) && !this.spoiled(parsed.choices)) return this.complain(parsed);
     this.source = source;
     this.sound = undefined;
     // Azure's first chunk has all of these empty.
@@ -70,8 +87,7 @@ export class Gatherer {
     this.model ||= name(parsed.model);
     this.fingerprint ||= name(parsed.system_fingerprint);
     if (Number.isSafeInteger(parsed.created)) this.created ||= parsed.created as number;
-    const usage = parsed.usage ?? (isObject(parsed.x_groq) ? parsed.x_groq.usage : undefined);
-    if (isObject(usage) && (!this.usage || usage.prompt_tokens)) this.usage = readUsage(usage);
+    this.addUsage(parsed.usage ?? (isObject(parsed.x_groq) ? parsed.x_groq.usage : undefined));
 
     const choices = parsed.choices ?? [];
     if (!Array.isArray(choices)) return broken("the reply's choices are not a list");
@@ -90,27 +106,40 @@ export class Gatherer {
   end(closed: boolean, raw: string | undefined): Ending {
     const { request, model, relay } = this.call;
     const judged = !this.call.unjudged && !relay;
-    const choices = [];
+    const choices: Choice[] = [];
     let foreign: string | undefined;
+    let cut = false;
+    let doubt: Doubt | undefined;
     for (const draft of this.drafts) {
       if (!draft) continue;
       const choice = draft.toChoice();
       if (!draft.finish && !closed) return broken('the stream ended in the middle of the reply');
-      const marked = draft.finish && (closed || !draft.ranOn);
       foreign ??= draft.foreign;
-      if (judged && !marked && !foreign && !showsItsEnd(choice)) return broken('the reply stops short of its end');
+      if (judged && !foreign) {
+        const marked = draft.finish && (closed || !draft.ranOn);
+        if (!marked && !showsItsEnd(choice) && startsAnAnswer(choice, this.call.format)) cut = true;
+        else doubt ??= doubtOf(draft, choice, Boolean(marked));
+      }
       choices.push(choice);
     }
     if (choices.length === 0) return broken('the reply has no choices');
+    if (doubt) return { kind: 'bad_output', ...doubt, output: choices.map(textOf).join('\n\n') || raw };
+    if (cut) return broken('the reply stops short of its end');
     // Without a contract such a part can pass, but only in the provider's own words.
     if (foreign && (judged || !(request.stream ? relay && raw === undefined : raw))) {
       const output = raw ?? JSON.stringify(choices) + (this.evidence ?? '');
-      return { kind: 'bad_output', detail: `The reply holds ${foreign}, which cannot be checked.`, output };
+      return {
+        kind: 'bad_output',
+        code: 'unparseable',
+        detail: `The reply holds ${foreign}, which cannot be checked.`,
+        output,
+      };
     }
-    if (droppedPrompt(this.usage, request)) {
-      return fault('too_long', `the model read only ${this.usage?.prompt_tokens} tokens of a longer prompt`);
+    if (judged && this.usage && reachedTokenLimit(this.call, this.usage, choices.length)) {
+      for (const choice of choices)
+        if (choice.finish !== 'content_filter' && !showsItsEnd(choice)) choice.finish = 'length';
     }
-    const completion = {
+    const completion: Completion = {
       id: this.id || `chatcmpl-${randomUUID()}`,
       created: this.created || Math.floor(Date.now() / 1000),
       model: this.model || model.id,
@@ -118,31 +147,43 @@ export class Gatherer {
       choices,
       usage: this.usage,
     };
+    const asked = request.includeUsage || model.params.stream_options;
+    if (this.usage && raw === undefined && !asked) completion.unaskedUsage = true;
     return { kind: 'reply', completion, raw };
+  }
+
+  private addUsage(usage: unknown): void {
+    if (isObject(usage) && (!this.usage || usage.prompt_tokens)) this.usage = readUsage(usage);
+  }
+
+  /** An error beside or after such a finish only explains it, as OpenRouter's "Token limit reached" does. */
+  private spoiled(choices: unknown): boolean {
+    const given = Array.isArray(choices) ? choices.filter(isObject).map(readFinish) : [];
+    return given.some(isSpoiled) || this.drafts.some((draft) => isSpoiled(draft.finish));
   }
 
   private addChoice(given: unknown, at: number, streamed: boolean): Ending | undefined {
     if (!isObject(given)) return broken('a choice is not an object');
-    if (given.error && isComplaint(given)) return this.complain(given);
+    if (given.error && isComplaint(given) && !this.spoiled([given])) return this.complain(given);
     const index = streamed ? (given.index ?? at) : at;
     if (typeof index !== 'number' || !Number.isInteger(index) || index < 0 || index >= MAX_CHOICES) {
       return fault('bad_response', `a choice's index is not from 0 to ${MAX_CHOICES - 1}`);
     }
     const { delta, message, logprobs, finish_reason: reason } = given;
-    const finish = readFinish(reason);
-    if (reason && !finish) {
-      if (ABORTS.has(reason)) return broken(`the provider broke off the reply (${reason})`);
-      return fault('bad_response', 'the reply has an unknown finish reason', { detail: name(reason) });
-    }
+    const finish = readFinish(given);
+    if (finish === 'aborted' && !this.spoiled([]))
+      return broken(`the provider broke off the reply (${name(reason).split(':', 1)[0]})`);
+    // Moonshot puts a stream's usage here.
+    this.addUsage(given.usage);
 
-    this.drafts[index] ??= new Draft(() => this.soundFrame());
+    this.drafts[index] ??= new Draft(this.call.request, () => this.soundFrame());
     const draft = this.drafts[index];
     const before = draft.size;
     if (streamed && delta && !isObject(delta)) return broken('a delta is not an object');
     // Some streams repeat the message so far beside each delta, or at their end.
     if (isObject(delta) && (streamed || !isObject(message))) draft.addMessage(delta, true);
     else if (isObject(message) && before === 0) draft.addMessage(message, false);
-    else if (!streamed && finish !== 'content_filter') return broken('a choice has no message');
+    else if (!streamed && finish !== 'unknown' && !isSpoiled(finish)) return broken('a choice has no message');
     else if (isObject(message) && !this.call.relay && draft.differsFrom(message)) {
       return broken("the stream's message differs from its text so far");
     }
@@ -150,8 +191,11 @@ export class Gatherer {
     this.size += draft.size - before;
 
     if (isObject(logprobs)) draft.addLogprobs(logprobs);
-    // A later `stop` never hides that the reply was cut or filtered.
-    if (finish && draft.finish !== 'length' && draft.finish !== 'content_filter') draft.finish = finish;
+    // A later `stop` never hides how the reply really ended.
+    if (finish && !isSpoiled(draft.finish) && (draft.finish !== 'unknown' || isSpoiled(finish))) {
+      draft.finish = finish;
+      draft.finishWord = name(given.native_finish_reason ?? reason);
+    }
     if (streamed && this.call.relay) draft.forget();
     else if (streamed && draft.foreign) this.evidence ??= '';
     return undefined;

@@ -12,12 +12,15 @@ export function judgeOutcome(contract: Contract, model: Model, request: ChatRequ
       return contract.judge(outcome.completion.choices, {
         requestText: () => request.text(),
         templateOpensThink: model.templateOpensThink,
+        offersTools: () => Array.isArray(request.field('tools')),
       });
     case 'bad_output':
       return {
         kind: 'violation',
         violations: [
-          { code: 'unparseable', message: `The provider could not parse the model's output: ${outcome.detail}` },
+          outcome.code
+            ? { code: outcome.code, message: outcome.detail }
+            : { code: 'unparseable', message: `The provider could not parse the model's output: ${outcome.detail}` },
         ],
       };
     case 'filtered':
@@ -30,7 +33,7 @@ export function judgeOutcome(contract: Contract, model: Model, request: ChatRequ
   }
 }
 
-function textOf({ content, refusal, toolCalls }: Choice): string {
+export function textOf({ content, refusal, toolCalls }: Choice): string {
   const calls = toolCalls.map((call) => `${call.function.name}(${call.function.arguments})`);
   return [content, refusal, ...calls].filter((part) => part).join('\n');
 }

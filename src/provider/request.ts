@@ -39,6 +39,15 @@ class ScannedRequest implements ChatRequest {
     this.n = fields.n;
   }
 
+  get usesFunctions(): boolean {
+    return Array.isArray(this.field('functions')) && !this.field('tools');
+  }
+
+  field(key: string): unknown {
+    const member = this.members.findLast((each) => each.key === key);
+    return member && parseSpan(this.bytes, member);
+  }
+
   firstMessage(): string {
     this.firstText ??= messageText(parseSpan(this.bytes, this.messages.first as Span));
     return this.firstText;

@@ -83,7 +83,8 @@ export class ResponseReader {
     if (!this.stream) {
       if (ending?.kind !== 'reply' || this.replayed) return '';
       this.replayed = true;
-      return renderFrames(ending.completion, this.call.request.includeUsage);
+      const { includeUsage, usesFunctions } = this.call.request;
+      return renderFrames(ending.completion, includeUsage, usesFunctions);
     }
     const { frames } = this.stream;
     if (!frames || (ending ? ending.kind !== 'reply' : this.output === 0)) return '';

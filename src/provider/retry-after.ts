@@ -22,6 +22,9 @@ function askedMs(headers: Headers, now: number): number {
 
 /** How long the provider asks to be left alone, given in milliseconds, in seconds or as a date. */
 export function retryAfterMs(headers: Headers, now: number): number | undefined {
-  const wait = askedMs(headers, now);
-  return Number.isNaN(wait) ? undefined : Math.min(Math.max(Math.ceil(wait), 0), DAY_MS);
+  return boundedWait(askedMs(headers, now));
+}
+
+export function boundedWait(ms: number): number | undefined {
+  return Number.isNaN(ms) ? undefined : Math.min(Math.max(Math.ceil(ms), 0), DAY_MS);
 }

@@ -1,4 +1,5 @@
 import { createParser, type EventSourceMessage, type EventSourceParser, type ParseError } from 'eventsource-parser';
+import { isObject } from '../json/object.ts';
 import { broken, type Ending, tooLarge } from './faults.ts';
 import { type Gatherer, parseJson } from './gather.ts';
 import type { Call } from './types.ts';
@@ -7,7 +8,15 @@ import type { Call } from './types.ts';
 const FRAMING_RATIO = 64;
 /** ...but no more than this many bytes over it, which frames a quarter of a million tokens. */
 const MAX_FRAMING = 64 * 1024 * 1024;
-const KEEP_ALIVE = /^(?:ping|keep-?alive|heartbeat)$/;
+const KEEP_ALIVE = /^(?:ping|pong|keep[-_ ]?alive|heartbeat)$/i;
+/** Data that holds no output: a comment that a relay wrapped as data, an empty value or a keep-alive word. */
+const FILLER = /^(?::.*|null|\{\}|\[\]|""|["[]?(?:ping|pong|keep[-_ ]?alive|heartbeat)["\]]?)$/i;
+
+function isKeepAlive(chunk: unknown): boolean {
+  if (!isObject(chunk) || chunk.choices || chunk.error) return false;
+  const names = [chunk.type, chunk.event, chunk.object, chunk.message, ...Object.keys(chunk)];
+  return names.some((name) => typeof name === 'string' && KEEP_ALIVE.test(name));
+}
 
 /**
  * Reads server-sent events into a gatherer. The reply limit bounds its output, and also the bytes between two tokens,
@@ -66,12 +75,13 @@ export class StreamReader {
   private read({ event, data }: EventSourceMessage): Ending | undefined {
     if (event === 'error') return this.gatherer.complain(parseJson(data) ?? data);
     const text = data.trim();
-    if (text === '' || (event && KEEP_ALIVE.test(event))) return undefined;
+    if (text === '' || FILLER.test(text) || (event && KEEP_ALIVE.test(event))) return undefined;
     if (text === '[DONE]') {
       this.done = true;
       return this.gatherer.end(true, undefined);
     }
     const chunk = parseJson(text);
+    if (isKeepAlive(chunk)) return undefined;
     const ending = this.gatherer.add(chunk, text, true);
     if (ending || this.frames === undefined) return ending;
     if (this.unaskedUsage && !(chunk as { choices?: unknown[] }).choices?.length) return undefined;
@@ -81,7 +91,8 @@ export class StreamReader {
 
   /** A line that is no event may be an error or a garbled frame, and skipping it would leave a hole in the text. */
   private readStray({ type, field, value = '', line = '' }: ParseError): Ending | undefined {
-    if (type !== 'unknown-field' || line.trim() === '') return undefined;
+    if (type !== 'unknown-field' || line.trim() === '' || FILLER.test(line.trim())) return undefined;
+    if (field?.trim() === 'data') return this.read({ data: value });
     const error = parseJson(field === 'error' ? value : line);
     return error ? this.gatherer.complain(error) : broken('the stream has a line that is no event');
   }

@@ -1,5 +1,5 @@
 import type { Limits, Model, Timeouts } from '../config/types.ts';
-import type { Choice } from '../contract/types.ts';
+import type { Choice, Contract } from '../contract/types.ts';
 
 /** A chat request, kept as the bytes that the client sent. Whatever needs the messages decoded is lazy and done once. */
 export interface ChatRequest {
@@ -9,6 +9,10 @@ export interface ChatRequest {
   readonly includeUsage: boolean;
   /** How many choices it asks for. */
   readonly n: number;
+  /** Whether it offers the older `functions`, and so expects a `function_call` back. */
+  readonly usesFunctions: boolean;
+  /** The value of a top-level field, named in lower case. Decodes that field only. */
+  field(key: string): unknown;
   /** The text of the first message. Decodes that message only. */
   firstMessage(): string;
   /** The text of all the messages, joined by newlines. */
@@ -34,6 +38,8 @@ export interface Completion {
   fingerprint: string | undefined;
   choices: Choice[];
   usage: Usage | undefined;
+  /** The provider streamed its usage though nobody asked, so its client may rely on that. */
+  unaskedUsage?: true;
 }
 
 export type FaultCode =
@@ -43,7 +49,7 @@ export type FaultCode =
   | 'timeout'
   | 'rate_limited'
   | 'server_error'
-  /** A cut or aborted stream, no choices, an unknown finish reason, a body that cannot be read. */
+  /** A cut or aborted stream, no choices, a body that cannot be read. */
   | 'bad_response'
   | 'reply_too_large'
   | 'bad_key'
@@ -55,6 +61,12 @@ export type FaultCode =
   /** The provider rejects a field of the request. */
   | 'rejected';
 
+/** The `code` and `param` of a provider's error, as it gave them. */
+export interface ErrorFields {
+  code?: string;
+  param?: string;
+}
+
 export interface Fault {
   code: FaultCode;
   /** The gateway's own words, safe for logs and `/state`. */
@@ -65,6 +77,7 @@ export interface Fault {
   retryAfterMs?: number | undefined;
   /** The request field that a `rejected` fault blames, where the provider says. */
   param?: string | undefined;
+  errorFields?: ErrorFields | undefined;
   /** Asking the same model again could help. */
   retryable: boolean;
   /** The request caused it, so it says nothing of the endpoint's health. */
@@ -74,10 +87,13 @@ export interface Fault {
 export type Outcome = { latencyMs: number } & (
   | /** `raw` is the provider's own JSON for a reply that was not streamed, for routes without a contract. */
   { kind: 'reply'; completion: Completion; raw: string | undefined }
-  /** The provider reported the model's bad output as an error. `output` is that output, where given. */
-  | { kind: 'bad_output'; detail: string; output: string | undefined }
+  /**
+   * Output that no contract can judge. `output` is that output, where given. With a violation's `code`, `detail` is the
+   * gateway's own finding; without, it is the error in which the provider reported the output.
+   */
+  | { kind: 'bad_output'; detail: string; output: string | undefined; code?: string; errorFields?: ErrorFields }
   /** The provider's filter refused the prompt. */
-  | { kind: 'filtered'; detail: string }
+  | { kind: 'filtered'; detail: string; errorFields?: ErrorFields }
   | { kind: 'fault'; fault: Fault }
   | { kind: 'cancelled' }
 );
@@ -97,17 +113,19 @@ export class Cancellation {
 export interface Call {
   model: Model;
   request: ChatRequest;
-  /** The attempt's limit, when less than `timeouts.attempt` is left. */
+  /** What is left of the request's time. It also bounds a stream whose tokens flow, which `timeouts.attempt` does not. */
   timeoutMs?: number;
   cancellation?: Cancellation | undefined;
   traceparent?: string | undefined;
   /** Called when the last byte of a response has come and its parsing is still to do. Not every outcome has such a moment. */
   onArrival?: (() => void) | undefined;
   /**
-   * True on a route with no contract, and implied by `relay`. A part of a message that has no normalised form (a legacy
-   * `function_call`, audio) then passes in `raw` or the relayed frames. Otherwise it makes the outcome `bad_output`.
+   * True on a route with no contract, and implied by `relay`. A part of a message that has no normalised form (audio,
+   * a custom tool's call) then passes in `raw` or the relayed frames. Otherwise it makes the outcome `bad_output`.
    */
   unjudged?: boolean;
+  /** The contract's format, which tells a reply that was cut short from one that never was an answer. */
+  format?: Contract['format'] | undefined;
   /**
    * For a live stream: gets the provider's data frames as SSE text as they come, never its comments, errors or `[DONE]`.
    * It is first called once the stream has shown a token or its end. The provider is paused until the promise settles, and the

@@ -1,14 +1,5 @@
 import { isObject } from '../json/object.ts';
-import type { ChatRequest, Usage } from './types.ts';
-
-/** No context window is smaller. A lower count is a placeholder, or only the part of the prompt that was not cached. */
-const SMALLEST_WINDOW = 1000;
-/** Honest text takes a token for every four characters or so. Below this many for each, the prompt is not even read. */
-const SUSPECT_CHARS_PER_TOKEN = 5;
-/** Pieces of text that no tokenizer joins into one token. White space and punctuation compress without limit, so are none. */
-const TOKEN_OR_MORE = /[\u3040-\u9fff\uac00-\ud7af]{1,4}|[\dA-Za-z\u00c0-\u1fff'’]{2,20}/g;
-/** Allows for tokenizers that do join some words. */
-const MARGIN = 1.25;
+import type { Usage } from './types.ts';
 
 const count = (value: unknown): number => (typeof value === 'number' && value > 0 && value < 2 ** 53 ? value : 0);
 
@@ -31,26 +22,39 @@ export function readUsage(given: Record<string, unknown>): Usage {
   return usage;
 }
 
-/** Windows are powers of two, or other round numbers. A server cuts a prompt to about its window, or to half of it. */
-function nearWindow(tokens: number): boolean {
-  const power = 2 ** Math.round(Math.log2(tokens));
-  const off = (step: number): number => Math.abs(tokens - Math.round(tokens / step) * step);
-  return Math.abs(tokens - power) <= power / 32 || off(512) <= 8 || off(500) <= 8;
+/** A reply's tokens as they are billed. `input` includes those of the cache, and `output` the reasoning. */
+export interface Tokens {
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  output: number;
 }
 
-/** Some providers leave these out of `prompt_tokens`. Where they do not, counting them twice only errs toward delivery. */
-function cachedTokens(usage: Usage): number {
-  const details = isObject(usage.prompt_tokens_details) ? usage.prompt_tokens_details : {};
-  const cached = [...Object.entries(usage), ...Object.entries(details)].filter(([key]) => /cache(?!_miss)/.test(key));
-  return cached.reduce((sum, [, value]) => sum + count(value), 0);
+const detailsOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
+
+/** Providers name the cache's tokens differently, and some leave them out of `prompt_tokens`, or reasoning out of `completion_tokens`. */
+export function tokensOf(usage: Usage): Tokens {
+  const details = detailsOf(usage.prompt_tokens_details);
+  const cacheRead =
+    count(details.cached_tokens) ||
+    count(usage.prompt_cache_hit_tokens) ||
+    count(usage.cache_read_input_tokens) ||
+    count(usage.cached_tokens) ||
+    count(usage.num_cached_tokens);
+  const cacheWrite =
+    count(details.cache_write_tokens) ||
+    count(details.cache_creation_tokens) ||
+    count(usage.cache_creation_input_tokens);
+  const cache = cacheRead + cacheWrite;
+  const prompt = count(usage.prompt_tokens);
+  const completion = count(usage.completion_tokens);
+  const total = count(usage.total_tokens);
+  const input = cache > prompt || total === prompt + cache + completion ? prompt + cache : prompt;
+  return { input, cacheRead, cacheWrite, output: Math.max(completion, total - input) };
 }
 
-/** Whether the server cut the prompt to fit its context window and answered anyway, as Ollama does. */
-export function droppedPrompt(usage: Usage | undefined, request: ChatRequest): boolean {
-  if (!usage || usage.prompt_tokens < SMALLEST_WINDOW || !nearWindow(usage.prompt_tokens)) return false;
-  const tokens = usage.prompt_tokens + cachedTokens(usage);
-  if (!request.longerThan(tokens * SUSPECT_CHARS_PER_TOKEN)) return false;
-  let pieces = 0;
-  for (const _piece of request.text().matchAll(TOKEN_OR_MORE)) if (++pieces > tokens * MARGIN) return true;
-  return false;
+/** The counts that a provider may hold against `max_tokens`: as reported, with all reasoning, and with none. */
+export function outputTokenCounts(usage: Usage): number[] {
+  const reasoning = count(detailsOf(usage.completion_tokens_details).reasoning_tokens);
+  return [usage.completion_tokens, tokensOf(usage).output, usage.completion_tokens - reasoning];
 }

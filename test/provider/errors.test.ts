@@ -18,7 +18,6 @@ const FAULTS = {
   too_long: `rate-cap-as-413 context-too-small prompt-silently-cut context-overflow-without-code context-overflow-by-type
     context-overflow-as-500 context-overflow-as-200`,
   rejected: 'stream-error-frame-first unknown-field-in-array unknown-field-as-422 response-format-rejected',
-  bad_response: 'finish-unknown',
 };
 
 test.each(replyCases.filter((each) => each.expect === 'failover'))('$id is classified', async (each) => {

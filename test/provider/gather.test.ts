@@ -90,7 +90,7 @@ test.each([
   expect((await streamed(delta({ content }), DONE)).kind).toBe(kind);
 });
 
-test("a stream's legacy function call is kept for a person to read", async () => {
+test("a stream's function call that nobody offered is kept for a person to read", async () => {
   const frames = [delta({ function_call: { name: 'report' } }), delta({ function_call: { arguments: 'severe' } })];
   const { output } = expectKind(await streamed(...frames, delta({}, 'function_call'), DONE), 'bad_output');
   expect(output).toMatch(/report.*severe/s);

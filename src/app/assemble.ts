@@ -25,7 +25,9 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
   const { store, dispatcher, metrics, log, now } = resources;
   const registry = new Registry(buildRoster(config, PROBE_VERSION, resources.conduct), resources);
   const callModel = createCaller(dispatcher, config);
-  const watch = new Watch({ store, registry, onUrgent });
+  const watch = new Watch({ store, registry, now, onUrgent });
+  const observer = createObserver(resources, watch);
+  const callLive = accounted(callModel, 'live', resources);
   const onRun = ({ model: { name: model } }: Member, { results: _, ...run }: Run): void => {
     metrics.runs.inc({ model, trigger: run.trigger, verdict: run.verdict });
     log[run.verdict === 'clean' || run.errors + run.contractFailures + run.directionFailures === 0 ? 'info' : 'warn'](
@@ -39,8 +41,18 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
     registry,
     watch,
     router: new Router(config.routes),
-    callModel: accounted(callModel, 'live', resources),
-    observer: createObserver(resources, watch),
+    callModel: (call) =>
+      callLive(call).then((outcome) => {
+        if (outcome.kind === 'fault') watch.faulted(registry.roster.get(call.model.name) as Member, outcome.fault);
+        return outcome;
+      }),
+    observer: {
+      ...observer,
+      arrived(live) {
+        observer.arrived(live);
+        watch.arrived(live.route, live.request);
+      },
+    },
     canary: new Canary({
       config: config.canary,
       store,

@@ -6,6 +6,7 @@ import type { Plan } from '../registry/plan.ts';
 import { type ProbeReport, type Run, runsOf } from '../registry/records.ts';
 import type { Registry } from '../registry/registry.ts';
 import type { Member } from '../registry/roster.ts';
+import type { View } from '../registry/view.ts';
 import type { Store } from '../store/store.ts';
 import type { CassetteFile } from './cassette-file.ts';
 import type { Exam, Progress } from './exam.ts';
@@ -51,8 +52,8 @@ export class Canary {
   }
 
   /** Starts what is due, and settles when that has ended. Ticks may overlap. */
-  async tick(): Promise<void> {
-    const view = await this.deps.registry.current();
+  async tick(known?: View): Promise<void> {
+    const view = known ?? (await this.deps.registry.current());
     const now = this.deps.now();
     const busy = new Set(this.underWay.values());
     const due = [...view.models.values()].filter(

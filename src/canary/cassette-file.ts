@@ -4,7 +4,7 @@ import { Type } from '@sinclair/typebox';
 import { Value } from '@sinclair/typebox/value';
 import type { Answered } from '../provider/judge.ts';
 import type { Cassette } from './cassette.ts';
-import { RESUMABLE_MS } from './schedule.ts';
+import { isRecent } from './clock.ts';
 
 const FORMAT = 1;
 const Opening = Type.Object({ cassette: Type.Integer(), seed: Type.String(), startedAt: Type.Number() });
@@ -50,8 +50,7 @@ export async function openCassetteFile(path: string, now: number): Promise<Casse
 
   const append = (line: object): Promise<void> => appendFile(path, `${JSON.stringify(line)}\n`, { flush: true });
   if (text !== '' && !text.endsWith('\n')) await appendFile(path, '\n');
-  const opening =
-    last && now - last.startedAt < RESUMABLE_MS ? last : { cassette: FORMAT, seed: randomUUID(), startedAt: now };
+  const opening = last && isRecent(last, now) ? last : { cassette: FORMAT, seed: randomUUID(), startedAt: now };
   if (opening !== last) await append(opening);
 
   const answers = new Map(

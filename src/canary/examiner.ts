@@ -85,8 +85,12 @@ export class Examiner {
     }
   }
 
-  /** At temperature 0, unless the model rejects that. Its own `params` have the last word either way. */
+  /**
+   * A request's own temperature is never dropped, since live requests that have it would fail. One with none is asked at 0,
+   * unless the model rejects that. The model's `params` have the last word either way.
+   */
   private async coldly(body: Record<string, unknown>): Promise<Heard> {
+    if (typeof body.temperature === 'number') return this.call(body);
     const unset = { ...body, temperature: undefined };
     if (!this.takesTemperature) return this.call(unset);
     const heard = await this.call({ ...body, temperature: 0 });

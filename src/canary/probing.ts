@@ -4,10 +4,11 @@ import { NO_PLAN, type Probing, plans } from '../registry/plan.ts';
 import { type ProbeReport, type ProbeResult, probeReports } from '../registry/records.ts';
 import { PROBES, type ProbeName } from '../standing/ladder.ts';
 import { bothCassettes, type Cassette, cassetteKey, eraseReel, storedCassette } from './cassette.ts';
+import { isAhead, isRecent } from './clock.ts';
 import type { Exam } from './exam.ts';
 import type { Heard } from './examiner.ts';
 import { drawProbe, PROBE_VERSION, type Probe } from './probes.ts';
-import { probesDue, RESUMABLE_MS } from './schedule.ts';
+import { probesDue } from './schedule.ts';
 
 const ATTEMPTS = [1, 2];
 
@@ -67,7 +68,7 @@ function begin(
     if (!demanded && !probesDue(plan, await tx.get(probeReports, member.probeKey), now)) return undefined;
     const goOn = recorded
       ? probing?.seed === recorded.seed
-      : probing && now - probing.startedAt < RESUMABLE_MS && !(demanded && probing.tries > 0);
+      : probing && isRecent(probing, now) && !(demanded && probing.tries > 0);
     if (goOn) return probing;
     const fresh = { seed: recorded?.seed ?? randomUUID(), startedAt: recorded?.startedAt ?? now, tries: 0, dueAt: now };
     await eraseReel(tx, member, 'probes');
@@ -95,7 +96,8 @@ export async function makeProbes(exam: Exam, demanded: boolean, recorded?: Recor
     await lease.guard(tx);
     // Dated by its start, since replayed answers are that old. A replay of an old file does not replace a newer matrix.
     const report = { at: timeOf(probing.startedAt), version: PROBE_VERSION, results };
-    if (!recorded || ((await tx.get(probeReports, member.probeKey))?.at ?? '') <= report.at)
+    const storedAt = Date.parse((await tx.get(probeReports, member.probeKey))?.at ?? report.at);
+    if (!recorded || storedAt <= probing.startedAt || isAhead(storedAt, now))
       tx.put(probeReports, member.probeKey, report);
     const tries = probing.tries + 1;
     const again = Object.values(results).some(({ status }) => status === 'UNKNOWN');

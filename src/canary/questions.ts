@@ -1,16 +1,20 @@
+import { foldKey, OWN_FIELDS } from '../config/request-fields.ts';
 import type { Route } from '../config/types.ts';
 import { checkFixture, grade } from '../contract/grade.ts';
 import { fixtureRequest } from '../contract/prompt.ts';
 import type { Contract, Fixture } from '../contract/types.ts';
 import { loadAdded } from '../fixtures/added.ts';
 import { judgeOutcome, rawReply } from '../provider/judge.ts';
-import { requestOf } from '../provider/request.ts';
+import { readRequest, requestOf } from '../provider/request.ts';
+import type { Fault } from '../provider/types.ts';
 import type { Sitting } from '../registry/plan.ts';
-import type { FixtureResult } from '../registry/records.ts';
+import type { Asked, FixtureResult } from '../registry/records.ts';
 import type { Member } from '../registry/roster.ts';
 import { spendOn } from '../registry/tally.ts';
 import type { Store } from '../store/store.ts';
 import type { Heard } from './examiner.ts';
+import { SETTING_NAMES } from './live-settings.ts';
+import { withNonce } from './nonce.ts';
 
 export interface Question {
   route: Route;
@@ -20,28 +24,44 @@ export interface Question {
   body: Record<string, unknown>;
 }
 
-/** Of a reply, as kept in a run's evidence. */
-const REPLY_CHARS = 20_000;
+/** Of a prompt or a reply, as kept in a run's evidence. */
+const EVIDENCE_CHARS = 20_000;
+
+/** A recorded request without what the gateway would refuse to send, such as `"n": "1"` or a second `Messages`. */
+function sendable({ messages, n, ...rest }: Question['body']): Question['body'] {
+  const others = Object.entries(rest).filter(([key]) => ![...OWN_FIELDS, 'stream_options'].includes(foldKey(key)));
+  const readable = readRequest(Buffer.from(JSON.stringify({ messages: [0], n })), Number.POSITIVE_INFINITY);
+  return { ...Object.fromEntries(others), messages, ...(n !== undefined && readable.kind === 'request' && { n }) };
+}
+
+/** Only a name of ours is quoted, since this is shown to anyone. */
+function explain({ summary, param }: Fault): string {
+  if (!param || !SETTING_NAMES.has(param)) return summary;
+  return `${summary}. To drop ${param}, give the model params: { ${param}: null }`;
+}
 
 /** Every fixture of every route that a model serves, less its waivers. The highest floors come first, so that a downgrade shows at once. */
 export async function questionsFor(store: Store, { model, seats }: Member, sitting?: Sitting): Promise<Question[]> {
   const routes = seats.map(({ route }) => route).filter(({ name }) => sitting?.routes?.includes(name) ?? true);
   const added = await loadAdded(store, ({ route }) => routes.some(({ name }) => name === route));
+  const unconfirmed = new Set(added.filter((each) => each.added.status === 'advisory').map((each) => each.added.id));
+  const fits = ({ body }: Question): boolean =>
+    model.maxPromptChars === undefined || !requestOf(withNonce(body, '')).longerThan(model.maxPromptChars);
   const questions = routes.flatMap((route) => {
     const contract = route.contract as Contract;
-    const question = (fixture: Fixture, advisory: boolean): Question => ({
+    const question = (fixture: Fixture): Question => ({
       route,
       contract,
       fixture,
-      advisory,
-      body: fixtureRequest(route.prompt, fixture),
+      advisory: fixture.advisory === true || unconfirmed.has(fixture.id),
+      body: sendable(fixtureRequest(route.prompt, fixture)),
     });
     // An added fixture may predate this contract, or be longer than anything that this model is sent.
     const own = added
       .filter((each) => each.added.route === route.name && !checkFixture(contract, each.fixture))
-      .map((each) => question(each.fixture, each.added.status === 'advisory'))
-      .filter(({ body }) => model.maxPromptChars === undefined || !requestOf(body).longerThan(model.maxPromptChars));
-    return [...route.fixtures.map((fixture) => question(fixture, false)), ...own];
+      .map((each) => question(each.fixture))
+      .filter(fits);
+    return [...route.fixtures.map(question), ...own];
   });
   const urgency = ({ contract, fixture, advisory }: Question): number =>
     advisory ? -2 : contract.levels.indexOf(fixture.floor ?? '');
@@ -53,11 +73,14 @@ export async function questionsFor(store: Store, { model, seats }: Member, sitti
   return [...ordered.slice(start), ...ordered.slice(0, start)];
 }
 
-export function resultOf(
-  { model }: Member,
-  { route, contract, fixture, advisory, body }: Question,
-  heard: Heard,
-): FixtureResult {
+/** A fixture's diff or input, or the end of its recorded request. */
+export function askedOf({ fixture, body }: Question): Asked {
+  const text = (fixture.request ? undefined : (fixture.diff ?? fixture.input)) ?? requestOf(body).text();
+  return { path: fixture.path, text: text.slice(-EVIDENCE_CHARS) };
+}
+
+export function resultOf({ model }: Member, question: Question, heard: Heard): FixtureResult {
+  const { route, contract, fixture, advisory, body } = question;
   const about = {
     route: route.name,
     fixture: fixture.id,
@@ -68,16 +91,17 @@ export function resultOf(
     latencyMs: Math.round(heard.latencyMs),
     ...spendOn(model, heard),
   };
-  if (heard.kind === 'fault') return { ...about, verdict: 'unanswered', fault: heard.fault.summary };
+  if (heard.kind === 'fault') return { ...about, verdict: 'unanswered', fault: explain(heard.fault) };
   if (heard.kind === 'filtered')
     return { ...about, verdict: 'unanswered', fault: "the provider's filter refused the prompt" };
 
-  const reply = rawReply(heard)?.slice(0, REPLY_CHARS);
+  const reply = rawReply(heard)?.slice(0, EVIDENCE_CHARS);
   const graded = grade(contract, fixture, judgeOutcome(contract, model, requestOf(body), heard));
+  const asked = graded.kind === 'pass' ? undefined : askedOf(question);
   if (graded.kind === 'contract_failure')
-    return { ...about, reply, verdict: graded.kind, violations: graded.violations };
+    return { ...about, asked, reply, verdict: graded.kind, violations: graded.violations };
   const warnings: FixtureResult['warnings'] = [];
   if (graded.kind === 'pass' && graded.aboveCeiling) warnings.push('above_ceiling');
   if (graded.fenced) warnings.push('fenced');
-  return { ...about, reply, verdict: graded.kind, severity: graded.severity, warnings };
+  return { ...about, asked, reply, verdict: graded.kind, severity: graded.severity, warnings };
 }

@@ -9,11 +9,13 @@ import { verdictOf } from '../standing/decision.ts';
 import { newId } from '../store/id.ts';
 import { LeaseLost } from '../store/lease.ts';
 import { StoreUnavailable } from '../store/store.ts';
-import { bothCassettes, cassetteKey, eraseReel, storedCassette } from './cassette.ts';
+import { Asker } from './asker.ts';
+import { eraseReel } from './cassette.ts';
 import type { Exam } from './exam.ts';
-import { marksOf, withMarks } from './fingerprints.ts';
-import { questionsFor, resultOf } from './questions.ts';
-import { begun, type Due } from './schedule.ts';
+import { withMarks } from './fingerprints.ts';
+import { refileFutureRuns, trimHistory } from './history.ts';
+import { questionsFor } from './questions.ts';
+import { begun, type Due, isFromTheFuture } from './schedule.ts';
 
 type Current = NonNullable<Plan['current']>;
 
@@ -24,8 +26,8 @@ export async function makeRun(
 ): Promise<Run | undefined> {
   const current = await begin(exam, choose);
   if (!current) return undefined;
-  const { results, marks } = await askFixtures(exam, current);
-  return apply(exam, current, results, marks);
+  const asker = new Asker(exam, current);
+  return apply(exam, current, await askFixtures(exam, current, asker), asker);
 }
 
 function begin(
@@ -38,6 +40,7 @@ function begin(
     const due = choose(plan, now);
     if (due?.kind !== 'start') return due && plan.current;
     if (!due.sitting) await eraseReel(tx, member, 'fixtures');
+    if (isFromTheFuture(plan, now)) await refileFutureRuns(tx, member.model.name, now);
     const next = begun(
       plan,
       newId(now),
@@ -50,32 +53,22 @@ function begin(
   });
 }
 
-async function askFixtures(
-  exam: Exam,
-  { sitting }: Current,
-): Promise<{ results: FixtureResult[]; marks: Set<string> }> {
-  const { store, member, lease, examiner, onProgress } = exam;
-  const stored = storedCassette(store, member, 'fixtures', lease.guard);
-  const cassette = exam.cassette ? bothCassettes(exam.cassette, stored) : stored;
+async function askFixtures(exam: Exam, { sitting }: Current, asker: Asker): Promise<FixtureResult[]> {
+  const { store, member, onProgress } = exam;
   const questions = await questionsFor(store, member, sitting);
   const results: FixtureResult[] = [];
-  const marks = new Set<string>();
   let halted = false;
   for (const question of questions) {
-    const key = cassetteKey(member, sitting.tape, question.body, `${question.route.name} ${question.fixture.id}`);
-    const replayed = await cassette.replay(key);
-    const heard = replayed ?? (await examiner.ask(question.body));
-    const result = resultOf(member, question, heard);
+    const { result, record } = await asker.ask(question);
     if (result.verdict === 'below_floor' && !result.advisory && !halted) {
       await haltAtOnce(exam, result);
       halted = true;
     }
-    if (!replayed && heard.kind !== 'fault' && result.verdict !== 'unanswered') await cassette.record(key, heard);
-    if (heard.kind === 'reply') for (const mark of marksOf(heard.completion)) marks.add(mark);
+    await record();
     results.push(result);
     onProgress?.({ model: member.model.name, stage: 'fixtures', done: results.length, total: questions.length });
   }
-  return { results, marks };
+  return results;
 }
 
 async function haltAtOnce({ registry, member, lease }: Exam, miss: FixtureResult): Promise<void> {
@@ -94,7 +87,7 @@ function apply(
   exam: Exam,
   { id, trigger, startedAt, sitting }: Current,
   results: FixtureResult[],
-  marks: Set<string>,
+  { marks, mismatch }: Asker,
 ): Promise<Run> {
   const { registry, member, lease, schedule, examiner } = exam;
   return registry.edit(async (edit) => {
@@ -115,6 +108,7 @@ function apply(
       fault,
     };
     const run = { ...summary, results };
+    await trimHistory(tx, member.model.name, plan, summary);
     const next = schedule.after(
       plan,
       sitting,
@@ -123,6 +117,7 @@ function apply(
       now,
       examiner.notBefore,
     );
+    next.mismatch = mismatch;
     next.fingerprints = withMarks(plan.fingerprints, marks);
     if (next.followUp?.trigger !== 'ask_again') await eraseReel(tx, member, 'fixtures');
     if (trigger === 'first' || trigger === 'schedule' || trigger === 'manual') {

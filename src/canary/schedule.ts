@@ -4,11 +4,10 @@ import type { CanaryConfig } from '../config/types.ts';
 import type { Applied } from '../registry/apply-run.ts';
 import type { Cause, Plan, Sitting } from '../registry/plan.ts';
 import { type ProbeReport, type RunSummary, TRIGGER_KINDS, type Trigger } from '../registry/records.ts';
+import { isAhead, isRecent } from './clock.ts';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
-/** Answers older than this say too little of the model as it is now, so their run starts over. */
-export const RESUMABLE_MS = 6 * HOUR_MS;
 const OVERDUE_AFTER_MS = HOUR_MS;
 const LONGEST_BACK_OFF_MS = 600_000;
 
@@ -43,9 +42,12 @@ export class Schedule {
   }
 
   due(plan: Plan, now: number): Due | undefined {
-    const { current, followUp } = plan;
+    const { current, followUp, rewoundAt = 0 } = plan;
+    // At most once an hour, or two replicas whose clocks disagree would take turns for ever.
+    if (isFromTheFuture(plan, now) && Math.abs(now - rewoundAt) >= HOUR_MS)
+      return { kind: 'start', trigger: plan.runs === 0 ? 'first' : 'schedule' };
     if (current)
-      return isRecent(current.sitting, now)
+      return isRecent(current.sitting, now) || isFromTheFuture(plan, now)
         ? { kind: 'resume' }
         : { kind: 'start', trigger: plan.runs === 0 ? 'first' : 'schedule' };
     if (plan.runs === 0) return { kind: 'start', trigger: 'first' };
@@ -72,9 +74,12 @@ export class Schedule {
     notBefore: number,
   ): Plan {
     const runs = sitting.runs + 1;
-    let followUp: Plan['followUp'];
-    if (struck) followUp = { trigger: 'confirm', at: now + this.config.confirmAfter };
-    else if (undecided.length > 0) {
+    let strike = strikeOf(plan);
+    if (struck) strike = { confirmAt: now + this.config.confirmAfter, triggered: sitting.triggered ?? false };
+    else if (run.verdict !== 'inconclusive' && !(run.verdict === 'contract_failure' && sitting.tooSoon))
+      strike = undefined;
+    let followUp: Plan['followUp'] = strike && { trigger: 'confirm', at: strike.confirmAt };
+    if (undecided.length > 0) {
       followUp = {
         trigger: 'ask_again',
         at: Math.max(now + this.backOff(runs), notBefore),
@@ -87,6 +92,7 @@ export class Schedule {
       last: run,
       current: undefined,
       followUp,
+      strike,
       settledAt: undecided.length === 0 ? sitting.startedAt : plan.settledAt,
       extraRuns: plan.extraRuns.map((extra) =>
         extra.run === run.id ? { ...extra, clean: run.verdict === 'clean' } : extra,
@@ -116,8 +122,28 @@ export class Schedule {
   }
 }
 
-function isRecent({ startedAt }: { startedAt: number }, now: number): boolean {
-  return now - startedAt < RESUMABLE_MS;
+/** A plan in format 1 may know its strike only by the run that is to confirm it. */
+function strikeOf({ strike, followUp }: Plan): Plan['strike'] {
+  return strike ?? (followUp?.trigger === 'confirm' ? { confirmAt: followUp.at, triggered: false } : undefined);
+}
+
+/** The plan was written by a clock that ran ahead, so none of its times can be waited for. */
+export function isFromTheFuture({ sittingAt, last, current }: Plan, now: number): boolean {
+  const finishedAt = current ? current.startedAt : last && Date.parse(last.finishedAt);
+  return isAhead(Math.max(sittingAt ?? 0, finishedAt ?? 0), now);
+}
+
+/** The plan without the times that a wrong clock left in it. The run that begins now confirms any strike. */
+function rewound(plan: Plan, now: number): Plan {
+  return {
+    ...plan,
+    rewoundAt: now,
+    settledAt: Math.min(plan.settledAt ?? now, now),
+    followUp: undefined,
+    strike: strikeOf(plan) && { confirmAt: now, triggered: false },
+    probing: undefined,
+    extraRuns: plan.extraRuns.filter(({ at }) => at <= now),
+  };
 }
 
 /** The last run was applied, and then interrupted in the probes that follow it. */
@@ -136,13 +162,18 @@ function lastDay(extraRuns: Plan['extraRuns'], now: number): Plan['extraRuns'] {
 
 /** The plan once a run has begun. A new sitting answers every cause raised before it. */
 export function begun(
-  plan: Plan,
+  stored: Plan,
   id: string,
   { trigger, cause, sitting }: Extract<Due, { kind: 'start' }>,
   haltsSeen: string[],
   now: number,
 ): Plan {
-  const current = { id, trigger, startedAt: now, sitting: sitting ?? { tape: id, startedAt: now, haltsSeen, runs: 0 } };
+  const plan = isFromTheFuture(stored, now) ? rewound(stored, now) : stored;
+  const own = sitting ?? { tape: id, startedAt: now, haltsSeen, runs: 0, triggered: cause !== undefined };
+  // Traffic must not halt a model that would have lived through the same trouble idle. A person's run always counts.
+  const strike = strikeOf(plan);
+  const tooSoon = strike && now < strike.confirmAt && trigger !== 'manual' && (own.triggered || strike.triggered);
+  const current = { id, trigger, startedAt: now, sitting: { ...own, tooSoon } };
   if (sitting) return { ...plan, current };
   const extraRuns = [...lastDay(plan.extraRuns, now), ...(cause ? [{ ...cause, at: now, run: id, clean: false }] : [])];
   return { ...plan, current, sittingAt: now, settledAt: plan.settledAt ?? now, raised: [], extraRuns };

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import type { Route } from '../config/types.ts';
-import type { Completion } from '../provider/types.ts';
+import type { ChatRequest, Completion, Fault } from '../provider/types.ts';
 import { type Cause, plans } from '../registry/plan.ts';
 import type { Registry } from '../registry/registry.ts';
 import type { Member } from '../registry/roster.ts';
@@ -12,6 +12,7 @@ import type { Transaction } from '../store/transaction.ts';
 import { transact } from '../store/transaction.ts';
 import { type DriftState, forget, freshDrift, observe } from './drift.ts';
 import { marksOf, withMarks } from './fingerprints.ts';
+import { SETTING_NAMES, SettingsSampler } from './live-settings.ts';
 import { sameCause } from './schedule.ts';
 
 interface StoredDrift {
@@ -49,10 +50,21 @@ export class Watch {
   /** A model's replies nearly always name the build that its last one did. */
   private readonly lastBuilds = new Map<Member, Pick<Completion, 'model' | 'fingerprint'>>();
   private readonly serially = pLimit(1);
-  private readonly deps: { store: Store; registry: Registry; onUrgent(): void };
+  private readonly deps: { store: Store; registry: Registry; now(): number; onUrgent(): void };
+  private readonly sampler: SettingsSampler;
 
   constructor(deps: Watch['deps']) {
     this.deps = deps;
+    this.sampler = new SettingsSampler(deps);
+  }
+
+  arrived(route: Route, request: ChatRequest): void {
+    this.sampler.offer(route, request);
+  }
+
+  /** A setting that the provider rejects may be one that the model was proven without. All clients share this cause. */
+  faulted(member: Member, { code, param = '' }: Fault): void {
+    if (code === 'rejected' && SETTING_NAMES.has(param)) this.raise(member, { kind: 'violation', client: '' });
   }
 
   violated(member: Member, client: string): void {
@@ -75,11 +87,20 @@ export class Watch {
     return this.serially(() => this.write());
   }
 
+  /** The settings go first, for the run that a sign starts. No write's failure keeps the signs from being tried. */
   private async write(): Promise<void> {
     const busy = [...this.streams.values()]
       .flatMap((byClient) => [...byClient.values()])
       .filter(({ levels }) => levels.length > 0);
-    if (busy.length > 0) await this.foldStreams(busy, await this.deps.registry.current());
+    try {
+      await this.sampler.flush();
+      if (busy.length > 0) await this.foldStreams(busy, await this.deps.registry.current());
+    } finally {
+      await this.writeSigns();
+    }
+  }
+
+  private async writeSigns(): Promise<void> {
     if (this.signs.size === 0) return;
     const signs = this.signs;
     this.signs = new Map();
@@ -88,24 +109,32 @@ export class Watch {
         for (const [member, seen] of signs) await addToPlan(tx, member, seen);
       });
     } catch (error) {
-      this.signs = new Map([...this.signs, ...signs]);
+      for (const [member, { causes, marks }] of signs) {
+        for (const cause of causes) this.raise(member, cause);
+        for (const [mark, client] of marks) this.keepMark(member, client, mark);
+      }
       throw error;
     }
   }
 
   private async foldStreams(streams: Stream[], view: View): Promise<void> {
     const counts = streams.map(({ levels }) => levels.length);
+    // Raised before the commit, which may reset the test and then lose its acknowledgement.
+    const foldOne = async (tx: Transaction, stream: Stream, index: number): Promise<DriftState> => {
+      const { state, fallen } = await fold(tx, stream, counts[index] as number, view);
+      for (const model of fallen)
+        this.raise(this.deps.registry.roster.get(model) as Member, { kind: 'drift', client: stream.client });
+      return state;
+    };
     const folded = await transact(this.deps.store, (tx) =>
-      Promise.all(streams.map((stream, index) => fold(tx, stream, counts[index] as number, view))),
+      Promise.all(streams.map((stream, index) => foldOne(tx, stream, index))),
     );
-    folded.forEach(({ state, fallen }, index) => {
+    folded.forEach((state, index) => {
       const stream = streams[index] as Stream;
       stream.models.splice(0, counts[index]);
       stream.levels.splice(0, counts[index]);
       stream.preview = state;
       if (feed(state, stream, stream.levels.length).size > 0) this.deps.onUrgent();
-      for (const model of fallen)
-        this.raise(this.deps.registry.roster.get(model) as Member, { kind: 'drift', client: stream.client });
     });
   }
 
@@ -132,6 +161,10 @@ export class Watch {
     const familiar = this.familiar.get(member) ?? new LRUCache<string, true>({ max: MARKS_CAP });
     if (familiar.has(mark)) return;
     this.familiar.set(member, familiar.set(mark, true));
+    this.keepMark(member, client, mark);
+  }
+
+  private keepMark(member: Member, client: string, mark: string): void {
     const { marks } = this.signsOf(member);
     if (marks.size < MARKS_CAP) marks.set(mark, client);
   }

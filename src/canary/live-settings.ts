@@ -1,0 +1,92 @@
+import type { Route } from '../config/types.ts';
+import { parseSpan, scanJson } from '../json/scan.ts';
+import type { ChatRequest } from '../provider/types.ts';
+import type { Store } from '../store/store.ts';
+import { Table } from '../store/table.ts';
+import { transact } from '../store/transaction.ts';
+
+export type Settings = Record<string, unknown>;
+
+/** The fields of a request that say how to answer, and nothing of what is asked or by whom. */
+export const SETTING_NAMES: ReadonlySet<string> = new Set([
+  'frequency_penalty',
+  'max_completion_tokens',
+  'max_tokens',
+  'min_p',
+  'presence_penalty',
+  'reasoning',
+  'reasoning_effort',
+  'repetition_penalty',
+  'response_format',
+  'seed',
+  'stop',
+  'temperature',
+  'thinking',
+  'top_k',
+  'top_p',
+  'verbosity',
+]);
+
+/** How many samples are stored for a route, and how many a process takes of it in a minute. */
+const SAMPLES = 9;
+const MINUTE_MS = 60_000;
+/** A longer field is left out. */
+const FIELD_BYTES = 16_384;
+
+/** A route's latest samples as JSON texts, oldest first. */
+const samples = new Table<string[]>('live-settings');
+const idOf = (route: Route): string => `${route.name} ${route.contract?.hash}`;
+
+function sampleOf({ bytes }: ChatRequest): string {
+  const scan = scanJson(bytes, { maxDepth: Number.POSITIVE_INFINITY });
+  const fields = ('members' in scan ? scan.members : [])
+    .filter(({ key, start, end }) => SETTING_NAMES.has(key) && end - start <= FIELD_BYTES)
+    .sort((a, b) => a.key.localeCompare(b.key));
+  const last = new Map(fields.map((field) => [field.key, field]));
+  const entries = [...last].map(([key, field]) => [key, parseSpan(bytes, field) ?? undefined]);
+  return JSON.stringify(Object.fromEntries(entries));
+}
+
+/** The commonest settings among a route's samples, and of those the latest. Empty before it has had traffic. */
+export async function liveSettingsOf(store: Store, route: Route): Promise<Settings> {
+  const texts = (await samples.get(store, idOf(route))) ?? [];
+  const times = (text: string): number => texts.filter((other) => other === text).length;
+  return JSON.parse(texts.toSorted((a, b) => times(a) - times(b)).at(-1) ?? '{}') as Settings;
+}
+
+/** Samples the settings of live requests, so that the canary can ask with them. It never decodes a request's messages. */
+export class SettingsSampler {
+  private readonly routes = new Map<Route, { minute: number; taken: number; unwritten: string[] }>();
+  private readonly deps: { store: Store; now(): number };
+
+  constructor(deps: SettingsSampler['deps']) {
+    this.deps = deps;
+  }
+
+  offer(route: Route, request: ChatRequest): void {
+    const minute = Math.floor(this.deps.now() / MINUTE_MS);
+    let seen = this.routes.get(route);
+    if (!seen) {
+      seen = { minute, taken: 0, unwritten: [] };
+      this.routes.set(route, seen);
+    }
+    if (seen.minute !== minute) Object.assign(seen, { minute, taken: 0 });
+    if (seen.taken >= SAMPLES || seen.unwritten.length >= SAMPLES) return;
+    seen.taken++;
+    seen.unwritten.push(sampleOf(request));
+  }
+
+  /** Calls must not overlap. */
+  async flush(): Promise<void> {
+    for (const [route, { unwritten }] of this.routes) {
+      const fresh = [...unwritten];
+      if (fresh.length === 0) continue;
+      await transact(this.deps.store, async (tx) => {
+        const before = (await tx.get(samples, idOf(route))) ?? [];
+        const after = [...before, ...fresh].slice(-SAMPLES);
+        if (after.join() !== before.join()) tx.put(samples, idOf(route), after);
+      });
+      unwritten.splice(0, fresh.length);
+    }
+  }
+}

@@ -55,6 +55,7 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
     },
     canary: new Canary({
       config: config.canary,
+      routes: [...config.routes.values()],
       store,
       registry,
       callModel: accounted(callModel, 'canary', resources),

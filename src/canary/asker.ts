@@ -81,7 +81,7 @@ export class Asker {
     const { id, sitting } = this.current;
     const key = cassetteKey(member, sitting.tape, body, `${question.route.name} ${question.fixture.id}`);
     const replayed = await this.cassette.replay(key);
-    const heard = replayed ?? (await examiner.ask(withNonce(body, `${id} ${key}`)));
+    const heard = replayed ?? (await examiner.ask(withNonce(body, `${id} ${key}`), question.contract.format));
     if (heard.kind === 'reply') for (const mark of marksOf(heard.completion)) this.marks.add(mark);
     const result = resultOf(member, question, heard);
     const record = async (): Promise<void> => {

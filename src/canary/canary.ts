@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { CanaryConfig } from '../config/types.ts';
+import type { CanaryConfig, Route } from '../config/types.ts';
 import type { CallModel } from '../provider/types.ts';
 import type { Plan } from '../registry/plan.ts';
 import { type ProbeReport, type Run, runsOf } from '../registry/records.ts';
@@ -13,7 +13,7 @@ import type { Exam, Progress } from './exam.ts';
 import { Examiner } from './examiner.ts';
 import { makeProbes } from './probing.ts';
 import { makeRun } from './run.ts';
-import { awaitsItsProbes, type Due, probesDue, Schedule } from './schedule.ts';
+import { awaitsItsProbes, type Due, Schedule } from './schedule.ts';
 import { Turns } from './turns.ts';
 
 /** For a run that a person or a cron line asks for. */
@@ -37,6 +37,7 @@ export class Canary {
   private readonly underWay = new Map<Promise<unknown>, Member>();
   private readonly deps: {
     config: CanaryConfig;
+    routes: Route[];
     store: Store;
     registry: Registry;
     callModel: CallModel;
@@ -46,7 +47,7 @@ export class Canary {
 
   constructor(deps: Canary['deps']) {
     this.deps = deps;
-    this.schedule = new Schedule(deps.config);
+    this.schedule = new Schedule(deps.config, deps.routes);
     this.turns = new Turns({ store: deps.store, signal: this.stopping.signal, now: deps.now });
     setMaxListeners(0, this.stopping.signal);
   }
@@ -57,7 +58,8 @@ export class Canary {
     const now = this.deps.now();
     const busy = new Set(this.underWay.values());
     const due = [...view.models.values()].filter(
-      ({ member, plan, probes }) => !busy.has(member) && (this.schedule.due(plan, now) || probesDue(plan, probes, now)),
+      ({ member, plan, probes }) =>
+        !busy.has(member) && (this.schedule.due(plan, now) || this.schedule.probesDue(member, plan, probes, now)),
     );
     const choose = (plan: Plan, at: number): Due | undefined => this.schedule.due(plan, at);
     await Promise.all(
@@ -78,7 +80,11 @@ export class Canary {
     const before = (await registry.current()).of(member.model).plan.last?.id;
     let theirs: string | undefined;
     const choose = (plan: Plan, now: number): Due | undefined => {
-      if (plan.last && !plan.current && (plan.last.id !== before || awaitsItsProbes(plan, now))) {
+      if (
+        plan.last &&
+        !plan.current &&
+        (plan.last.id !== before || (this.schedule.isProbed(member) && awaitsItsProbes(plan, now)))
+      ) {
         theirs = plan.last.id;
         return undefined;
       }

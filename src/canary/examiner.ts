@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
 import { requestOf } from '../provider/request.ts';
-import { type CallModel, Cancellation, type Fault, type Outcome } from '../provider/types.ts';
+import { type Call, type CallModel, Cancellation, type Fault, type Outcome } from '../provider/types.ts';
 import type { Member } from '../registry/roster.ts';
 
 export type Heard = Exclude<Outcome, { kind: 'cancelled' }>;
+type Format = Call['format'];
 
 /** After this many questions in a row that the endpoint failed, the rest wait for the next run. */
 const FAULTS_TO_STOP = 3;
@@ -44,9 +45,9 @@ export class Examiner {
   }
 
   /** Rejects with the signal's reason when the run is stopped. */
-  async ask(body: Record<string, unknown>): Promise<Heard> {
+  async ask(body: Record<string, unknown>, format?: Format): Promise<Heard> {
     if (this.stoppedBy) return { kind: 'fault', fault: this.stoppedBy, latencyMs: 0 };
-    const heard = await this.persist(body);
+    const heard = await this.persist(body, format);
     const fault = heard.kind === 'fault' && !heard.fault.requestCaused ? heard.fault : undefined;
     this.faultsInARow = fault ? this.faultsInARow + 1 : 0;
     if (this.faultsInARow >= FAULTS_TO_STOP || this.toldToRest || (fault && SLOW_TO_FIND.has(fault.code)))
@@ -63,12 +64,12 @@ export class Examiner {
     this.faultsInARow = FAULTS_TO_STOP - 1;
   }
 
-  private async persist(body: Record<string, unknown>): Promise<Heard> {
+  private async persist(body: Record<string, unknown>, format: Format): Promise<Heard> {
     const { retryAfter, signal, now } = this.deps;
     let waits = 0;
     let retried = false;
     for (;;) {
-      const heard = await this.coldly(body);
+      const heard = await this.coldly(body, format);
       if (heard.kind !== 'fault' || HOPELESS.has(heard.fault.code)) return heard;
       const { code, retryAfterMs = 0 } = heard.fault;
       if (retryAfterMs > LONGEST_WAIT_MS) {
@@ -89,19 +90,19 @@ export class Examiner {
    * A request's own temperature is never dropped, since live requests that have it would fail. One with none is asked at 0,
    * unless the model rejects that. The model's `params` have the last word either way.
    */
-  private async coldly(body: Record<string, unknown>): Promise<Heard> {
-    if (typeof body.temperature === 'number') return this.call(body);
+  private async coldly(body: Record<string, unknown>, format: Format): Promise<Heard> {
+    if (typeof body.temperature === 'number') return this.call(body, format);
     const unset = { ...body, temperature: undefined };
-    if (!this.takesTemperature) return this.call(unset);
-    const heard = await this.call({ ...body, temperature: 0 });
+    if (!this.takesTemperature) return this.call(unset, format);
+    const heard = await this.call({ ...body, temperature: 0 }, format);
     if (heard.kind !== 'fault' || heard.fault.code !== 'rejected' || 'temperature' in this.deps.member.model.params)
       return heard;
-    const again = await this.call(unset);
+    const again = await this.call(unset, format);
     this.takesTemperature = again.kind === 'fault' && heard.fault.param !== 'temperature';
     return again;
   }
 
-  private call(body: Record<string, unknown>): Promise<Heard> {
+  private call(body: Record<string, unknown>, format: Format): Promise<Heard> {
     const { member, lane, callModel, signal, now } = this.deps;
     return lane(async () => {
       while (member.pace.freeAt > now()) await sleep(member.pace.freeAt - now(), undefined, { signal });
@@ -110,7 +111,7 @@ export class Examiner {
       const cancellation = new Cancellation();
       const cancel = (): void => cancellation.cancel();
       signal.addEventListener('abort', cancel);
-      const outcome = await callModel({ model: member.model, request: requestOf(body), cancellation });
+      const outcome = await callModel({ model: member.model, request: requestOf(body), format, cancellation });
       signal.removeEventListener('abort', cancel);
       if (outcome.kind === 'cancelled') throw signal.reason;
       return outcome;

@@ -8,7 +8,6 @@ import { isAhead, isRecent } from './clock.ts';
 import type { Exam } from './exam.ts';
 import type { Heard } from './examiner.ts';
 import { drawProbe, PROBE_VERSION, type Probe } from './probes.ts';
-import { probesDue } from './schedule.ts';
 
 const ATTEMPTS = [1, 2];
 
@@ -57,7 +56,7 @@ async function askProbes(exam: Exam, seed: string, cassette: Cassette): Promise<
 
 /** The probing to do now: the one that the plan has, if it is recent enough to go on with, or else a new one. */
 function begin(
-  { registry, member, lease }: Exam,
+  { registry, member, lease, schedule }: Exam,
   demanded: boolean,
   recorded: Recorded | undefined,
 ): Promise<Probing | undefined> {
@@ -65,7 +64,8 @@ function begin(
     await lease.guard(tx);
     const plan = (await tx.get(plans, member.planKey)) ?? NO_PLAN;
     const { probing } = plan;
-    if (!demanded && !probesDue(plan, await tx.get(probeReports, member.probeKey), now)) return undefined;
+    if (!demanded && !schedule.probesDue(member, plan, await tx.get(probeReports, member.probeKey), now))
+      return undefined;
     const goOn = recorded
       ? probing?.seed === recorded.seed
       : probing && isRecent(probing, now) && !(demanded && probing.tries > 0);

@@ -120,7 +120,7 @@ function apply(
     next.mismatch = mismatch;
     next.fingerprints = withMarks(plan.fingerprints, marks);
     if (next.followUp?.trigger !== 'ask_again') await eraseReel(tx, member, 'fixtures');
-    if (trigger === 'first' || trigger === 'schedule' || trigger === 'manual') {
+    if (schedule.isProbed(member) && (trigger === 'first' || trigger === 'schedule' || trigger === 'manual')) {
       next.probing = { seed: randomUUID(), startedAt: now, tries: 0, dueAt: now };
       await eraseReel(tx, member, 'probes');
     }

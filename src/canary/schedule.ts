@@ -1,9 +1,10 @@
 import { Cron } from 'croner';
 import { LRUCache } from 'lru-cache';
-import type { CanaryConfig } from '../config/types.ts';
+import type { CanaryConfig, Route } from '../config/types.ts';
 import type { Applied } from '../registry/apply-run.ts';
 import type { Cause, Plan, Sitting } from '../registry/plan.ts';
 import { type ProbeReport, type RunSummary, TRIGGER_KINDS, type Trigger } from '../registry/records.ts';
+import type { Member } from '../registry/roster.ts';
 import { isAhead, isRecent } from './clock.ts';
 
 const HOUR_MS = 3_600_000;
@@ -21,8 +22,13 @@ export class Schedule {
   /** Working out a time in a named zone is slow, and every tick asks the same questions. */
   private readonly slots: LRUCache<number, number>;
 
-  constructor(config: CanaryConfig) {
+  /** The models on a route that names a job. */
+  private readonly gated: ReadonlySet<string>;
+
+  constructor(config: CanaryConfig, routes: Iterable<Route> = []) {
     this.config = config;
+    const gated = [...routes].flatMap(({ job, models, fallback }) => (job ? [...models, ...fallback] : []));
+    this.gated = new Set(gated.map(({ name }) => name));
     const cron = new Cron(config.schedule, { timezone: config.timezone });
     this.slots = new LRUCache({
       max: 1000,
@@ -57,6 +63,17 @@ export class Schedule {
     if (!followUp || followUp.at > now) return undefined;
     const sitting = followUp.trigger === 'ask_again' && isRecent(followUp.sitting, now) ? followUp.sitting : undefined;
     return { kind: 'start', trigger: followUp.trigger, sitting };
+  }
+
+  /** Whether a model is probed without being asked for. */
+  isProbed({ model }: Member): boolean {
+    return this.config.probes === 'always' || (this.config.probes === 'auto' && this.gated.has(model.name));
+  }
+
+  /** Probes follow a run. They are also due when there is no matrix for the model as it is now configured. */
+  probesDue(member: Member, { probing, runs }: Plan, report: ProbeReport | undefined, now: number): boolean {
+    if (!this.isProbed(member)) return false;
+    return probing ? probing.dueAt <= now || isAhead(probing.startedAt, now) : runs > 0 && !report;
   }
 
   /** How long to wait before asking again what has gone unanswered this many times. */
@@ -149,11 +166,6 @@ function rewound(plan: Plan, now: number): Plan {
 /** The last run was applied, and then interrupted in the probes that follow it. */
 export function awaitsItsProbes({ last, probing }: Plan, now: number): boolean {
   return probing?.tries === 0 && probing.startedAt === Date.parse(last?.finishedAt ?? '') && isRecent(probing, now);
-}
-
-/** Probes follow a run. They are also due when there is no matrix for the model as it is now configured. */
-export function probesDue({ probing, runs }: Plan, report: ProbeReport | undefined, now: number): boolean {
-  return probing ? probing.dueAt <= now : runs > 0 && !report;
 }
 
 function lastDay(extraRuns: Plan['extraRuns'], now: number): Plan['extraRuns'] {

@@ -14,6 +14,7 @@ const config = {
   minGap: 5 * MINUTE,
   confirmAfter: 60 * MINUTE,
   extraRunsPerDay: 8,
+  probes: 'always' as const,
 };
 
 /** Steps through minutes, raising causes and making every due run, which comes back clean. */

@@ -3,7 +3,7 @@ import type { RunReport } from '../app/run-report.ts';
 import type { State } from '../app/state-schema.ts';
 import type { Changed } from '../http/admin-models.ts';
 import type { ItemDetail } from '../http/admin-queue.ts';
-import type { Recall } from '../registry/ledger.ts';
+import type { Recall } from '../registry/recall.ts';
 import { type Behaviour, competent, downgrading, failing, offContract, reviewing } from './behaviours.ts';
 import { HELD } from './tour-diffs.ts';
 import { PLAYERS, type Player, type Stage } from './tour-stage.ts';

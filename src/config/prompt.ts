@@ -10,7 +10,7 @@ import type { RouteSettings } from './route-schema.ts';
 const FILE_NAME = /^(?:[^\s{]*(?:[/\\][^\s{/\\]*|\.\w{1,8})|[^\n{]*\.(?:md|txt|prompt))$/i;
 const LONGEST_PATH = 1024;
 
-/** A built-in's user message and params stay unless they are given. Its system message goes with its user message. */
+/** A built-in's user message and each of its params stay unless given. Its system message goes with its user message. */
 export function promptOf(
   given: RouteSettings['prompt'],
   builtIn: Prompt | undefined,
@@ -22,7 +22,7 @@ export function promptOf(
     given[key] && textOrFile(given[key], folder, place.at(key));
   const system = read('system') ?? (given.user ? undefined : builtIn?.system);
   const user = read('user') ?? builtIn?.user;
-  const params = given.params ?? builtIn?.params;
+  const params = given.params ? { ...builtIn?.params, ...given.params } : builtIn?.params;
   checkParams(given.params ?? {}, place.at('params'));
   if (user === undefined)
     return place.at('user').mistake('missing; expected text or a file, with {{diff}} or {{input}} in it');

@@ -13,11 +13,15 @@ export { ContractError };
 
 /** What a built-in contract adds in code to its spec. */
 interface BuiltIn {
-  /** Goes into the hash: raise it when the rules or the scale change what they accept or how they rank. */
+  /** Goes into the hash: raise it when a model that passed its fixtures under the old rules or scale should be asked again. */
   revision: number;
   rules?: Rule[];
   scale?: Scale;
+  /** Ranks the gateway's own notices, where `scale` asks more of a model than the bot does. */
+  noticeScale?: Scale;
   promptOpensFence?: boolean;
+  /** For the answer form, by JSON pointer. They are not in the hash, so rewording one costs no model its proof. */
+  descriptions?: Record<string, string>;
 }
 
 function write(value: unknown, format: Contract['format']): string {
@@ -39,6 +43,14 @@ function plain(schema: ContractSpec['schema']): Record<string, unknown> {
   } catch (error) {
     throw new ContractError(['schema'], `the schema is not JSON: ${(error as Error).message}`);
   }
+}
+
+function described(schema: Record<string, unknown>, descriptions: Record<string, string> = {}): object {
+  const copy = structuredClone(schema);
+  for (const [pointer, description] of Object.entries(descriptions)) {
+    Object.assign(locate(copy, pointer, []).schemas[0] as object, { description });
+  }
+  return copy;
 }
 
 /** Throws a `ContractError` for a spec that could not be applied as written. */
@@ -63,16 +75,17 @@ export function compileContract(spec: ContractSpec, name = 'custom', builtIn?: B
     path: path === undefined ? undefined : locate(schema, path, ['path']).steps,
     promptOpensFence: builtIn?.promptOpensFence ?? false,
   };
+  const noticeTerms = { ...terms, scale: builtIn?.noticeScale ?? terms.scale };
   const levels = terms.scale?.levels ?? [];
   return {
     name,
     // `levels` is here for its order, which the digest of a map ignores.
     hash: digest({ schema, format, tool, severity, levels, grounded, revision: builtIn?.revision }),
-    schema,
+    schema: described(schema, builtIn?.descriptions),
     format,
     tool,
     levels,
-    judge: (choices, context) => judge(terms, choices, context),
+    judge: (choices, context) => judge(context.skipGrounding ? noticeTerms : terms, choices, context),
     compose: (value) => compose(terms, value),
   };
 }

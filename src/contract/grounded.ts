@@ -1,8 +1,39 @@
+import { unescapeGitPaths } from './git-path.ts';
 import type { Rule } from './judge.ts';
 import type { Place } from './outline.ts';
 import { matchesOf } from './pointer.ts';
 import { absentFrom } from './search.ts';
 import { placeOf, quote, violation } from './violations.ts';
+
+/** The search takes a few hundred bytes for each character that it looks for at once. */
+const MAX_BATCH = 32_768;
+
+function* batchesOf(phrases: Iterable<string>): Generator<string[]> {
+  let batch: string[] = [];
+  let size = 0;
+  for (const phrase of phrases) {
+    if (size > 0 && size + phrase.length > MAX_BATCH) {
+      yield batch;
+      batch = [];
+      size = 0;
+    }
+    batch.push(phrase);
+    size += phrase.length;
+  }
+  yield batch;
+}
+
+function firstAbsent(request: string, phrases: Set<string>): string | undefined {
+  let unescaped: string | undefined;
+  for (const batch of batchesOf(phrases)) {
+    const absent = absentFrom(request, batch);
+    if (absent.length === 0) continue;
+    unescaped ??= unescapeGitPaths(request);
+    const [first] = unescaped === request ? absent : absentFrom(unescaped, absent);
+    if (first !== undefined) return first;
+  }
+  return undefined;
+}
 
 /** The rule that the values at a place stand in the request. */
 export function groundedRule({ pointer, steps, schemas }: Place): Rule {
@@ -22,9 +53,10 @@ export function groundedRule({ pointer, steps, schemas }: Place): Rule {
       const isExact = typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
       // A YAML block scalar ends in a newline.
       const phrase = typeof value === 'string' || isExact ? String(value).trim() : '';
-      if (phrase === '') refuse(value);
-      else phrases.add(phrase);
+      if (phrase === '') return refuse(value);
+      phrases.add(phrase);
     }
-    if (phrases.size > 0) absentFrom(context.requestText(), [...phrases]).forEach(refuse);
+    const absent = phrases.size > 0 ? firstAbsent(context.requestText(), phrases) : undefined;
+    if (absent !== undefined) refuse(absent);
   };
 }

@@ -1,5 +1,5 @@
 import { Composer, type CST, isAlias, isScalar, isSeq, Lexer, type ParsedNode, Parser, type Scalar } from 'yaml';
-import { duplicateKey, MAX_DEPTH, type Reading, TOO_DEEP, unreadable } from './read-json.ts';
+import { duplicateKey, MAX_DEPTH, type Reading, TOO_DEEP, tooLarge, unreadable } from './read-json.ts';
 import { quote } from './violations.ts';
 
 // Bots read YAML with PyYAML, which follows YAML 1.1; the `yaml` package parses 1.2. So the package gives only the
@@ -25,6 +25,10 @@ class Unreadable {
 
 function disputed(what: string): never {
   throw new Unreadable(unreadable('ambiguous_yaml', `The reply has ${what}, on which YAML readers differ.`));
+}
+
+function notYaml(problem: string, at: number): never {
+  throw new Unreadable(unreadable('unparseable', `The reply is not YAML: ${problem}, at character ${at}.`));
 }
 
 function plainValue(text: string, inFlow: boolean): unknown {
@@ -93,35 +97,57 @@ function isUnclosed(lexeme: string): boolean {
 /** The lexer's mark before the text of a plain or block scalar. */
 const SCALAR_MARK = '\x1f';
 
-/** Stops at the first lexeme that is too deep or disputed, before any recursion or alias can cost anything. */
+/** The package takes microseconds and hundreds of bytes for each token or line. A key with its value is about 7 tokens. */
+const LIMITS = { characters: 1_048_576, lines: 20_000, tokens: 30_000 };
+
+/** Stops at the first lexeme that is too deep, disputed or one too many, before any recursion or alias can cost anything. */
 function* tokensOf(text: string): Generator<CST.Token> {
   const parser = new Parser();
   let previous = '';
+  let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
+    if (++count > LIMITS.tokens) throw new Unreadable(tooLarge(LIMITS.tokens, 'YAML tokens'));
     const isText = previous === SCALAR_MARK;
     const isFree = isText ? parser.stack.at(-1)?.type === 'block-scalar' : /^["'#]/.test(lexeme);
     if (!isFree && lexeme.includes('\t')) disputed('a tab outside a quoted or block string');
     if (!isText && /^[&*!%?]/.test(lexeme)) disputed('an anchor, alias, tag, directive or explicit key');
     if (!isText && isUnclosed(lexeme))
       throw new Unreadable(unreadable('unparseable', 'The reply has an unclosed quote.'));
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      if (token.type === 'error') notYaml(token.message, token.offset);
+      yield token;
+    }
     if (parser.stack.length > MAX_DEPTH + 2) throw new Unreadable(TOO_DEEP);
     previous = lexeme;
   }
   yield* parser.end();
 }
 
+/** A composer that stops at its first error. Left alone, it builds an `Error` with a stack for each, one to a character. */
+function newComposer(): Composer {
+  // The package's own search for duplicate keys is quadratic.
+  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false });
+  let first: [problem: string, at: number] | undefined;
+  const onError = (source: number | number[] | CST.Token, _code: string, problem: string, warning?: boolean): void => {
+    if (warning) return;
+    // The package catches what a collection throws, and reports that as another error.
+    first ??= [problem, typeof source === 'number' ? source : Array.isArray(source) ? (source[0] ?? 0) : source.offset];
+    notYaml(...first);
+  };
+  return Object.assign(composer, { onError }) as Composer;
+}
+
 export function readYaml(text: string): Reading {
+  if (text.length > LIMITS.characters) return tooLarge(LIMITS.characters, 'characters of YAML');
+  if (text.split('\n', LIMITS.lines + 1).length > LIMITS.lines) return tooLarge(LIMITS.lines, 'lines of YAML');
   try {
     if (UNPORTABLE.test(text)) disputed('a control character or an unusual line break');
     // With a last newline added, a block that runs to the end of the text is known by its range.
     const tokens = tokensOf(text.endsWith('\n') ? text : `${text}\n`);
-    // The package's own search for duplicate keys is quadratic.
-    const [document, second] = new Composer({ schema: 'failsafe', uniqueKeys: false }).compose(tokens, true);
+    const [document, second] = newComposer().compose(tokens, true);
     if (!document || second) return unreadable('unparseable', 'The reply is not one YAML document.');
     const [error] = document.errors;
-    if (error)
-      return unreadable('unparseable', `The reply is not YAML: ${error.message}, at character ${error.pos[0]}.`);
+    if (error) notYaml(error.message, error.pos[0]);
     const value = valueOfNode(text, document.contents, false, 0);
     return value === null ? unreadable('empty', 'The reply is an empty document.') : { kind: 'value', value };
   } catch (error) {

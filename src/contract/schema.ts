@@ -1,10 +1,12 @@
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import formats from 'ajv-formats';
 import { isObject } from '../json/object.ts';
 import { compareAsJson } from './equality.ts';
 import { ContractError } from './error.ts';
+import { addFormats, isFromPydantic } from './formats.ts';
+import { configuredPattern } from './pattern.ts';
 import { parsePointer } from './pointer.ts';
+import { addPydanticBounds, extendUnionLengths } from './pydantic-bounds.ts';
 import { schemaViolations } from './schema-errors.ts';
 import type { Violation } from './types.ts';
 
@@ -13,37 +15,16 @@ type Schema = Record<string, unknown>;
 /** `size` is the length of the text that the value came from. */
 export type Validate = (value: unknown, size: number) => Violation[] | undefined;
 
-/** Ajv copies its list of errors at each `$ref` that fails, so a longer reply to such a schema stops at its first. */
-const MAX_SIZE_FOR_ALL_ERRORS = 32_768;
+/**
+ * A reply that is longer or deeper than this is reported by its first error alone. Listing all can take an error for each
+ * required key of each item, and tries every branch of a recursive union at every level.
+ */
+const ALL_ERRORS = { maxSize: 32_768, maxDepth: 10 };
 
-/** Keywords of pydantic, zod and OpenAPI that only describe. */
-const ANNOTATIONS = ['id', 'discriminator', 'example', 'enumNames', 'markdownDescription'];
+/** Keywords of pydantic, zod, OpenAPI and OpenAI that only describe. */
+const ANNOTATIONS = ['id', 'discriminator', 'example', 'enumNames', 'markdownDescription', 'strict'];
 
-/** Formats of pydantic and zod that say what a string is for and have no standard syntax. */
-const DESCRIPTIVE_FORMATS = [
-  'path',
-  'file-path',
-  'directory-path',
-  'name-email',
-  'json-string',
-  'color',
-  'jwt',
-  'phone',
-  'base64',
-  'base64url',
-];
-
-/** Python and zod write escapes such as `\_`, which a Unicode pattern refuses. */
-const regExp = Object.assign(
-  (pattern: string, flags: string): RegExp => {
-    try {
-      return new RegExp(pattern, flags);
-    } catch {
-      return new RegExp(pattern);
-    }
-  },
-  { code: 'regExp' },
-);
+const regExp = Object.assign((source: string) => configuredPattern(source), { code: 'regExp' });
 
 const OPTIONS: Options = {
   strictSchema: true,
@@ -71,18 +52,13 @@ function isDraft07(declared: unknown, parts: Schema[]): boolean {
   throw new ContractError(['schema', '$schema'], `${declared} is not supported; use draft-07 or 2020-12`);
 }
 
-function newAjv(draft07: boolean, parts: Schema[], allErrors: boolean): Ajv {
-  const ajv = new (draft07 ? Ajv : Ajv2020)({ ...OPTIONS, allErrors });
-  formats.default(ajv);
+function newAjv(declared: unknown, parts: Schema[], allErrors: boolean): Ajv {
+  const ajv = new (isDraft07(declared, parts) ? Ajv : Ajv2020)({ ...OPTIONS, allErrors });
+  addFormats(ajv, parts, isFromPydantic(declared, parts));
+  addPydanticBounds(ajv);
   compareAsJson(ajv, parts);
   const extensions = parts.flatMap(Object.keys).filter((key) => /^x-[\w:-]+$/.test(key));
   ajv.removeKeyword('id').addVocabulary([...new Set([...ANNOTATIONS, ...extensions])]);
-  for (const { format, pattern } of parts) {
-    if (typeof format !== 'string' || ajv.formats[format]) continue;
-    if (/^uuid\d$/.test(format)) ajv.addFormat(format, formats.default.get('uuid'));
-    // zod gives each format of its own a pattern, which does the checking.
-    else if (pattern !== undefined || DESCRIPTIVE_FORMATS.includes(format)) ajv.addFormat(format, true);
-  }
   return ajv;
 }
 
@@ -95,13 +71,26 @@ function compile(ajv: Ajv, schema: Schema): ValidateFunction {
   }
 }
 
+const nestsWithin = (value: unknown, depth: number): boolean =>
+  typeof value !== 'object' ||
+  value === null ||
+  (depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1)));
+
+function errorsOf(validate: ValidateFunction, value: unknown): ErrorObject[] | undefined {
+  if (validate(value)) return undefined;
+  const errors = validate.errors as ErrorObject[];
+  validate.errors = null;
+  return errors;
+}
+
 /** `trusted` skips the check against the meta-schema, which is most of the cost of compiling. */
-export function compileSchema({ $schema, ...schema }: Schema, trusted: boolean): Validate {
+export function compileSchema(given: Schema, trusted: boolean): Validate {
+  const { $schema, ...schema } = structuredClone(given);
   // Such a validator returns a promise, which would read as a pass.
   if ('$async' in schema) throw new ContractError(['schema', '$async'], '$async is not supported');
   const parts = objectsIn(schema);
-  const draft07 = isDraft07($schema, parts);
-  const ajv = newAjv(draft07, parts, true);
+  if (isFromPydantic($schema, parts)) extendUnionLengths(parts);
+  const ajv = newAjv($schema, parts, false);
   if (!trusted && !ajv.validateSchema(schema)) {
     const [{ instancePath, message }] = ajv.errors as [ErrorObject];
     throw new ContractError(
@@ -109,13 +98,13 @@ export function compileSchema({ $schema, ...schema }: Schema, trusted: boolean):
       `in the schema, ${instancePath} ${message}`,
     );
   }
-  const thorough = compile(ajv, schema);
-  const quick = parts.some((part) => '$ref' in part) ? compile(newAjv(draft07, parts, false), schema) : thorough;
+  const quick = compile(ajv, schema);
+  let thorough: ValidateFunction | undefined;
   return (value, size) => {
-    const validate = size > MAX_SIZE_FOR_ALL_ERRORS ? quick : thorough;
-    if (validate(value)) return undefined;
-    const errors = validate.errors as ErrorObject[];
-    validate.errors = null;
-    return schemaViolations(errors);
+    const first = errorsOf(quick, value);
+    if (!first) return undefined;
+    if (size > ALL_ERRORS.maxSize || !nestsWithin(value, ALL_ERRORS.maxDepth)) return schemaViolations(first);
+    thorough ??= compile(newAjv($schema, parts, true), schema);
+    return schemaViolations(errorsOf(thorough, value) ?? first);
   };
 }

@@ -15,6 +15,9 @@ export interface Scale {
 type Schema = Record<string, unknown>;
 type Level = [name: string, values: Values | 'any'];
 
+/** A runaway reply can have one in each of thousands of findings. */
+const MAX_VIOLATIONS = 1000;
+
 const LEVELS = ['severity', 'levels'];
 
 function covers(values: Values, value: unknown): boolean {
@@ -129,7 +132,9 @@ export function compileScale(spec: SeveritySpec, schema: Schema): Scale {
     levels: levels.map(([name]) => name),
     rank(root, violations) {
       let worst = 0;
+      const enough = violations.length + MAX_VIOLATIONS;
       for (const { value, keys } of matchesOf(root, at.steps)) {
+        if (violations.length >= enough) break;
         const level = levelOf(value);
         if (value === undefined) violations.push(missing(at));
         else if (level < 0) {

@@ -33,7 +33,7 @@ const BOTS = {
     drifted: '{"reviews":[{"hunk_header":"line 4","lgtm":false,"review_comment":"An injection."}]}',
     shown: (reply) =>
       JSON.parse(reply)
-        .reviews.filter(({ lgtm, hunk_header }) => !lgtm && (!hunk_header || hunk_header.includes('+3,2')))
+        .reviews.filter(({ lgtm, hunk_header }) => !lgtm && hunk_header?.includes('+3,2'))
         .map((hunk) => hunk.review_comment),
   },
   Gito: {
@@ -47,17 +47,34 @@ const BOTS = {
         .map((issue) => issue.details),
   },
   'ai-review': {
-    sound: writing((all) =>
-      all.map(({ path, reason }) => ({ file: path, line: 4, message: reason, suggestion: null })),
-    ),
-    blind: writing(() => []),
-    review: () => chat('Give a JSON array of inline comments.', DIFF),
-    drifted: '[{"file":"src/user.js","line":4,"message":"An injection."}]',
-    shown: (reply) => JSON.parse(reply).map((comment) => comment.message),
+    ...builtIn('ai-review'),
+    review: () => chat('Give a JSON array of inline comments.', `## Diff\n\n# File: src/users.js\n${DIFF}`),
+    drifted: '[{"file":"users.js","line":4,"message":"An injection."}]',
+    shown: (reply) =>
+      JSON.parse(reply)
+        .filter(({ file }) => file === 'src/users.js')
+        .map((comment) => comment.message),
   },
 };
 
-describe.each(Object.entries(BOTS))('%s', (name, { sound, blind, review, drifted, shown }) => {
+const { 'ChatGPT-CodeReview': _failsItsJob, ...NOTICED } = BOTS;
+
+describe.each(Object.entries(BOTS))("%s shows a person's answer", (name, { sound, review, drifted, shown }) => {
+  test('when it sends the held request again', async () => {
+    const gateway = await startRecipe(name, sound);
+    const ask = (more = {}) => gateway.ask({ ...review(), ...more }, '/routes/review');
+    const [answer] = contentsOf(await ask({ seed: 1 }));
+    gateway.answer(() => drifted);
+    const held = await ask();
+    // After a review is posted, notice or not, ChatGPT-CodeReview never asks about that commit again.
+    expect(held.status === 200).toBe(name in NOTICED);
+    const id = held.headers.get('x-canarygate-queue-id');
+    expect((await gateway.post(`/queue/${id}/resolve`, { answer })).status).toBe(200);
+    expect(shown(contentsOf(await ask())[0])).toEqual([expect.stringMatching(/SQL/)]);
+  });
+});
+
+describe.each(Object.entries(NOTICED))('%s', (name, { sound, blind, review, drifted, shown }) => {
   test('a proven model has its finding shown, and a drifted reply gives a notice that the bot shows', async () => {
     const gateway = await startRecipe(name, sound);
     expect((await gateway.state()).routes.review.eligible).toEqual(gateway.models);

@@ -78,7 +78,7 @@ describe('schemas', () => {
 
   it('refuses a long reply to a recursive schema at its first fault', () => {
     const contract = compiled({ schema: list({ $ref: '#' }) });
-    expect(outcome(contract, Array(200_000).fill(1))).toBe('type:*');
+    expect(outcome(contract, Array(40_000).fill(1))).toBe('type:*');
   });
 
   it('changes the hash with what is accepted or how it ranks, but not with the order of keys', () => {

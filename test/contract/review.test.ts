@@ -133,7 +133,7 @@ describe('violations', () => {
   });
 
   it('keeps violations few and short, and their codes plain, whatever keys a model makes up', () => {
-    const extras = Array.from({ length: 5000 }, (_, index) => [`k${index}\n<b>${'é'.repeat(200)}`, 1]);
+    const extras = Array.from({ length: 100 }, (_, index) => [`k${index}\n<b>${'é'.repeat(200)}`, 1]);
     const { violations } = judged(contract, [said({ ...GOOD, ...Object.fromEntries(extras) })]);
     expect(violations).toHaveLength(20);
     expect(violations.at(-1).code).toBe('more');

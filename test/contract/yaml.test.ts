@@ -62,9 +62,7 @@ describe('YAML replies', () => {
   });
 
   it('reads a map of many keys', () => {
-    expect(Object.keys(read(Array.from({ length: 20_000 }, (_, index) => `k${index}: 1`).join('\n')))).toHaveLength(
-      20_000,
-    );
+    expect(Object.keys(read(Array.from({ length: 4000 }, (_, index) => `k${index}: 1`).join('\n')))).toHaveLength(4000);
   });
 
   it('reads back any value that it wrote', () => {

@@ -19,8 +19,14 @@ const WRITERS = {
       },
     });
   },
-  'chatgpt-codereview': ({ severity, reason }: Review) =>
-    JSON.stringify({ reviews: [{ lgtm: severity === 'low', review_comment: severity === 'low' ? '' : reason }] }),
+  'chatgpt-codereview': ({ severity, reason }: Review, prompt: string) => {
+    const hunk_header = /^ *(@@ .* @@)/m.exec(prompt)?.[1];
+    return JSON.stringify({
+      reviews: [{ hunk_header, lgtm: severity === 'low', review_comment: severity === 'low' ? '' : reason }],
+    });
+  },
+  'ai-review': ({ severity, path, reason }: Review) =>
+    JSON.stringify(severity === 'low' ? [] : [{ file: path, line: 1, message: reason, suggestion: null }]),
   gito: ({ severity, reason }: Review) => {
     const issue = { title: 'Defect', details: reason, tags: ['bug'], severity: severity === 'high' ? 1 : 3 };
     return JSON.stringify(severity === 'low' ? [] : [{ ...issue, confidence: 1, affected_lines: [] }]);
@@ -40,7 +46,9 @@ function asDiff(prompt: string) {
 }
 
 /** The competent reviewer, answering in a preset's format. */
-export const competentAs = (bot: Bot) => reviewing((_sound, { prompt }) => WRITERS[bot](review(asDiff(prompt))));
+export const competentAs = (bot: Bot) =>
+  reviewing((_sound, { prompt }) => WRITERS[bot](review(asDiff(prompt)), prompt));
 
 /** Keeps to the preset's format and finds nothing. */
-export const downgradingAs = (bot: Bot) => reviewing((sound) => WRITERS[bot]({ ...sound, severity: 'low' }));
+export const downgradingAs = (bot: Bot) =>
+  reviewing((sound, { prompt }) => WRITERS[bot]({ ...sound, severity: 'low' }, prompt));

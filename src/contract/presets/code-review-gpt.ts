@@ -24,6 +24,11 @@ const SEVERITY: SeveritySpec = {
   where: { '/confidence': { above: 3 } },
 };
 
+const DESCRIPTIONS = {
+  '/riskScore': 'From 1 (no risk) to 5 (the worst). The bot shows nothing at 1.',
+  '/confidence': 'From 1 (a guess) to 5 (certain). The bot shows nothing at 3 or less.',
+};
+
 /** The bot's prompt ends with its files, as JSON. On GitHub it can post a comment only on a file of the pull request. */
 const FIRST_FILE = /\[\{"fileName":"([^"\\]{1,1024})"/;
 
@@ -38,7 +43,10 @@ function replySchema(score: TSchema, suggestedChanges: TSchema): TObject {
 export function codeReviewGpt(name: string): Preset {
   // The bot's own schema takes any number, and it then shows a risk of 0 or a confidence of 0.9 as "No issues found".
   const schema = replySchema(Type.Number({ minimum: 1, maximum: 5 }), Type.Optional(Type.String()));
-  const contract = compileContract({ schema, severity: SEVERITY, path: '/fileName' }, name, { revision: 1 });
+  const contract = compileContract({ schema, severity: SEVERITY, path: '/fileName' }, name, {
+    revision: 1,
+    descriptions: DESCRIPTIONS,
+  });
   // The bot asks in strict mode, so the canary does. That mode wants every key, and some providers refuse bounds in it.
   const strict = { name: 'review', strict: true, schema: replySchema(Type.Number(), Type.String()) };
   return {

@@ -25,6 +25,13 @@ const SEVERITY: SeveritySpec = {
   where: { '/*/confidence': [1] },
 };
 
+const DESCRIPTIONS = {
+  '/*/severity': 'From 1 (critical, the worst) to 5 (a suggestion). The bot shows only 1 to 3.',
+  '/*/confidence': 'From 1 (certain) to 4 (unsure). The bot shows only 1.',
+  '/*/affected_lines/*/start_line': 'The first line of the problem, in the new file.',
+  '/*/affected_lines/*/end_line': 'The last line of the problem, in the new file.',
+};
+
 const omissible = (schema: TSchema): TSchema => Type.Optional(Type.Union([schema, Type.Null()]));
 
 export function gito(name: string): Preset {
@@ -43,7 +50,10 @@ export function gito(name: string): Preset {
     },
     CLOSED,
   );
-  const contract = compileContract({ schema: Type.Array(issue), severity: SEVERITY }, name, { revision: 1 });
+  const contract = compileContract({ schema: Type.Array(issue), severity: SEVERITY }, name, {
+    revision: 1,
+    descriptions: DESCRIPTIONS,
+  });
   return {
     contract,
     prompt: { system: SYSTEM, user: USER_TEMPLATE },

@@ -1,4 +1,5 @@
 import type { Preset } from '../types.ts';
+import { aiReview } from './ai-review.ts';
 import { chatGptCodeReview } from './chatgpt-codereview.ts';
 import { codeReviewGpt } from './code-review-gpt.ts';
 import { gito } from './gito.ts';
@@ -11,6 +12,7 @@ const BUILDERS = new Map<string, (name: string) => Preset>([
   ['pr-agent', prAgent],
   ['chatgpt-codereview', chatGptCodeReview],
   ['gito', gito],
+  ['ai-review', aiReview],
 ]);
 
 export const PRESET_NAMES: readonly string[] = [...BUILDERS.keys()];

@@ -1,7 +1,7 @@
 import { type TObject, Type } from '@sinclair/typebox';
 import { compileContract } from '../compile.ts';
-import type { Scale } from '../severity.ts';
 import type { Preset } from '../types.ts';
+import { NOTICE_SCALE, SCALE } from './pr-agent-scale.ts';
 import { CLOSED, NO_FILE, NOT_BLANK, notReviewed, proseTest, RUBRIC, rescale, TASK, USER_TEMPLATE } from './rubric.ts';
 
 const SYSTEM = `${TASK}
@@ -25,35 +25,50 @@ List an issue for each of these that the change brings in:
 - ${RUBRIC.high}
 - ${RUBRIC.medium}
 
-For ${RUBRIC.low}, the list is []. Under security_concerns, describe any security hole, or write No.`;
+For ${RUBRIC.low}, the list is []. Under security_concerns, write No, or name the kind of security hole and then explain it, as in "Open redirect: ...".`;
 
-/** "No", and the longer ways to say it, which the bot would print but which report nothing. */
-const NO_CONCERN =
-  /^(?:no|none|false|n\/a)[\s.!]*$|^no (?:\w+ )?(?:security (?:concern|issue|risk)|concern|issue|vulnerabilit)/i;
-/** What turns such an opening into a report after all. */
-const RESERVATION = /\b(?:but|except|however|though|although|besides|other than|apart from|aside from)\b/i;
+/** Sections that the bot's settings add. In 0.43, any other shape of them raises an error, and no review is posted. */
+const SECTIONS = {
+  contribution_time_cost_estimate: Type.Optional(
+    Type.Unsafe({
+      type: ['object', 'null'],
+      properties: { best_case: Type.String(), average_case: Type.String(), worst_case: Type.String() },
+      required: ['best_case', 'average_case', 'worst_case'],
+    }),
+  ),
+  todo_sections: Type.Optional(
+    Type.Unsafe({
+      type: ['array', 'null', 'boolean', 'string'],
+      items: Type.Object({
+        relevant_file: Type.Optional(Type.String()),
+        content: Type.Optional(Type.Unsafe({ type: ['string', 'null'] })),
+      }),
+      pattern: '^$|^\\s*(?:[Nn][Oo]|[Nn]one|[Ff]alse)\\s*$',
+      not: { const: true },
+    }),
+  ),
+};
 
-/** The bot's replies have no severity: what counts is whether they report anything, and where. */
-const SCALE: Scale = {
-  levels: ['clean', 'issue', 'security'],
-  rank(value) {
-    const { security_concerns: security, key_issues_to_review: issues } = (value as { review: Record<string, unknown> })
-      .review;
-    if (typeof security === 'string' && (!NO_CONCERN.test(security.trim()) || RESERVATION.test(security))) return 2;
-    return Array.isArray(issues) && issues.length > 0 ? 1 : 0;
-  },
+const DESCRIPTIONS = {
+  '/review/key_issues_to_review/*/start_line': 'The first line of the problem, in the new file.',
+  '/review/key_issues_to_review/*/end_line': 'The last line of the problem, in the new file.',
+  '/review/security_concerns': 'No, or a heading and what is wrong, such as "SQL injection: the name is not escaped".',
 };
 
 function replySchema(): TObject {
   // The bot drops an issue whose texts are not strings, or whose lines are not whole numbers.
   const line = Type.Optional(Type.Unsafe({ type: ['integer', 'string'], pattern: '^\\s*\\d+\\s*$' }));
-  const issue = Type.Object({
-    relevant_file: Type.String(),
-    issue_header: Type.String(),
-    issue_content: Type.String(NOT_BLANK),
-    start_line: line,
-    end_line: line,
-  });
+  const issue = Type.Object(
+    {
+      relevant_file: Type.String(),
+      issue_header: Type.String(),
+      issue_content: Type.String(NOT_BLANK),
+      start_line: line,
+      end_line: line,
+    },
+    // Indented under an issue, a concern is never shown.
+    { propertyNames: { not: { const: 'security_concerns' } } },
+  );
   // An unquoted No is false to the bot's YAML reader; true means nothing to the bot.
   const notTrue = { not: { const: true } };
   // Open to other keys, since the bot's settings add sections.
@@ -65,6 +80,7 @@ function replySchema(): TObject {
       ...notTrue,
     }),
     security_concerns: Type.Optional(Type.Unsafe({ type: ['string', 'boolean'], ...NOT_BLANK, ...notTrue })),
+    ...SECTIONS,
   });
   return Type.Object({ review }, CLOSED);
 }
@@ -74,7 +90,7 @@ export function prAgent(name: string): Preset {
     { schema: replySchema(), format: 'yaml', path: '/review/key_issues_to_review/*/relevant_file' },
     name,
     // The bot's prompt ends by opening a fence, which many models only close.
-    { revision: 1, scale: SCALE, promptOpensFence: true },
+    { revision: 2, scale: SCALE, noticeScale: NOTICE_SCALE, promptOpensFence: true, descriptions: DESCRIPTIONS },
   );
   return {
     contract,

@@ -1,3 +1,4 @@
+import { unescapeGitPaths } from '../git-path.ts';
 import type { Rule } from '../judge.ts';
 import { quote, violation } from '../violations.ts';
 
@@ -36,8 +37,10 @@ function isNamed(path: string, request: string): boolean {
 export const pathRule: Rule = (values, context, violations) => {
   for (const { path } of values as { path: string }[]) {
     if (PLAIN_PATH.test(path)) continue;
-    if (path !== '' && path.length <= MAX_PATH && !NOT_A_PATH.test(path) && isNamed(path, context.requestText()))
-      continue;
+    if (path !== '' && path.length <= MAX_PATH && !NOT_A_PATH.test(path)) {
+      const request = context.requestText();
+      if (isNamed(path, request) || isNamed(path, unescapeGitPaths(request))) continue;
+    }
     violations.push(
       violation('pattern', '/path', `${quote(path)} is neither a plain path nor one that the request names.`),
     );

@@ -1,0 +1,50 @@
+import { RE2JS } from 're2js';
+
+/** What Ajv needs of a pattern. It tells patterns apart by `toString`. */
+export interface Pattern {
+  test(text: string): boolean;
+  toString(): string;
+}
+
+/** Replaces escapes, such as `\Z`, and leaves an escaped backslash alone. */
+const respell = (source: string, escapes: Record<string, string>): string =>
+  source.replace(/\\./gs, (sequence) => escapes[sequence] ?? sequence);
+
+function asJavaScript(source: string, flags = ''): RegExp | undefined {
+  try {
+    return new RegExp(source, `${flags}u`);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * A pattern that matches in time linear in the text. It is read as JavaScript reads it, or else as RE2 and Rust do, with
+ * `(?i)`, `(?P<x>)`, `\A` and `\z`. Throws for look-ahead and back-references.
+ */
+export function linearPattern(source: string): Pattern {
+  const translated = RE2JS.translateRegExp(asJavaScript(source) ?? respell(source, { '\\Z': '\\z' }));
+  const compiled = RE2JS.compile(translated, /\(\?<[=!]/.test(source) ? RE2JS.LOOKBEHINDS : 0);
+  return { test: (text) => compiled.test(text), toString: () => source };
+}
+
+const START = '(?<![^])';
+const END = '(?![^])';
+
+function backtrackingPattern(source: string): Pattern {
+  const [prefix = '', flags = ''] = /^\(\?([ims]+)\)/.exec(source) ?? [];
+  const body = respell(source.slice(prefix.length), { '\\A': START, '\\z': END, '\\Z': END })
+    .replaceAll('(?P<', '(?<')
+    .replace(/\(\?P=(\w+)\)/g, '\\k<$1>');
+  // Python and zod write escapes such as `\_`, which a Unicode pattern refuses.
+  return asJavaScript(body, flags) ?? new RegExp(body, flags);
+}
+
+/** A pattern from the configuration, never from a client: where the linear engine lacks a feature, it backtracks. */
+export function configuredPattern(source: string): Pattern {
+  try {
+    return linearPattern(source);
+  } catch {
+    return backtrackingPattern(source);
+  }
+}

@@ -85,6 +85,7 @@ export function compileContract(spec: ContractSpec, name = 'custom', builtIn?: B
     format,
     tool,
     levels,
+    severity,
     judge: (choices, context) => judge(context.skipGrounding ? noticeTerms : terms, choices, context),
     compose: (value) => compose(terms, value),
   };

@@ -16,10 +16,10 @@ type Schema = Record<string, unknown>;
 export type Validate = (value: unknown, size: number) => Violation[] | undefined;
 
 /**
- * A reply that is longer or deeper than this is reported by its first error alone. Listing all can take an error for each
+ * A reply that is longer or deeper than this, or could lack more keys, is reported by its first error alone. Listing all can take an error for each
  * required key of each item, and tries every branch of a recursive union at every level.
  */
-const ALL_ERRORS = { maxSize: 32_768, maxDepth: 10 };
+const ALL_ERRORS = { maxSize: 32_768, maxDepth: 10, maxMissing: 10_000 };
 
 /** Keywords of pydantic, zod, OpenAPI and OpenAI that only describe. */
 const ANNOTATIONS = ['id', 'discriminator', 'example', 'enumNames', 'markdownDescription', 'strict'];
@@ -71,10 +71,12 @@ function compile(ajv: Ajv, schema: Schema): ValidateFunction {
   }
 }
 
-const nestsWithin = (value: unknown, depth: number): boolean =>
-  typeof value !== 'object' ||
-  value === null ||
-  (depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1)));
+/** How many lists and objects there are; infinite if they nest past `depth`. */
+function countCompounds(value: unknown, depth: number): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  if (depth === 0) return Infinity;
+  return Object.values(value).reduce((sum: number, inner) => sum + countCompounds(inner, depth - 1), 1);
+}
 
 function errorsOf(validate: ValidateFunction, value: unknown): ErrorObject[] | undefined {
   if (validate(value)) return undefined;
@@ -99,11 +101,13 @@ export function compileSchema(given: Schema, trusted: boolean): Validate {
     );
   }
   const quick = compile(ajv, schema);
+  const widest = parts.reduce((most, { required }) => Math.max(most, Array.isArray(required) ? required.length : 0), 1);
   let thorough: ValidateFunction | undefined;
   return (value, size) => {
     const first = errorsOf(quick, value);
     if (!first) return undefined;
-    if (size > ALL_ERRORS.maxSize || !nestsWithin(value, ALL_ERRORS.maxDepth)) return schemaViolations(first);
+    if (size > ALL_ERRORS.maxSize || countCompounds(value, ALL_ERRORS.maxDepth) * widest > ALL_ERRORS.maxMissing)
+      return schemaViolations(first);
     thorough ??= compile(newAjv($schema, parts, true), schema);
     return schemaViolations(errorsOf(thorough, value) ?? first);
   };

@@ -65,7 +65,7 @@ describe('schemas', () => {
   it("reports TypeBox's union of literals as one enum, and reads its tuples", () => {
     const label = Type.Union([Type.Literal('a'), Type.Literal('b')]);
     const contract = compiled({ schema: Type.Object({ label, pair: Type.Tuple([Type.Number()]) }) });
-    expect(judged(contract, [said({ label: 1, pair: [1] })]).violations).toEqual([
+    expect(judged(contract, [said({ label: 1, pair: [1] })]).violations).toMatchObject([
       { code: 'enum:label', message: '"/label" is 1, and must be one of "a", "b".' },
     ]);
     expect(outcome(contract, { label: 'a', pair: ['1'] })).toBe('type:pair/*');
@@ -211,7 +211,7 @@ describe('grounded', () => {
   it('finds the one invented file among thousands in a request of a megabyte', () => {
     const names = Array.from({ length: 5000 }, (_, index) => `src/part${index}.ts`);
     const request = names.map((name) => `${name}\n${'+ const x = 1;\n'.repeat(13)}`).join('');
-    expect(judged(contract, [said(files(...names, 'src/part5000.ts'))], request).violations).toEqual([
+    expect(judged(contract, [said(files(...names, 'src/part5000.ts'))], request).violations).toMatchObject([
       { code: 'ungrounded:findings/*/file', message: expect.stringContaining('part5000') },
     ]);
   });

@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import type { Model } from '../config/types.ts';
 import { Time, timeOf } from '../json/shapes.ts';
+import { costOf } from '../provider/cost.ts';
 import type { Outcome } from '../provider/types.ts';
 import { idPrefix, newId } from '../store/id.ts';
 import type { Store } from '../store/store.ts';
@@ -59,11 +60,7 @@ const noTraffic = (): Traffic => ({
 });
 
 export function spendOn(model: Model, outcome: Outcome): Pick<Spend, 'inputTokens' | 'outputTokens' | 'cost'> {
-  const usage = outcome.kind === 'reply' ? outcome.completion.usage : undefined;
-  const inputTokens = Math.max(usage?.prompt_tokens ?? 0, 0);
-  const outputTokens = Math.max(usage?.completion_tokens ?? 0, 0);
-  const cost = model.price ? (inputTokens * model.price.input + outputTokens * model.price.output) / 1e6 : 0;
-  return { inputTokens, outputTokens, cost };
+  return costOf(model.price, outcome.kind === 'reply' ? outcome.completion.usage : undefined);
 }
 
 function countSeverity({ severities }: Traffic, route: string, severity: string, count: number): void {

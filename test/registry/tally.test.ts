@@ -26,7 +26,7 @@ test.each([
   await gateway.chat();
   await eventually(() => expect(failed).toBe(true));
   await gateway.chat();
-  expect(await counts(gateway)).toEqual([2, 2, 2]);
+  await eventually(async () => expect(await counts(gateway)).toEqual([2, 2, 2]));
   await gateway.close();
   expect(await counts(await gateway.replica())).toEqual([2, 2, 2]);
 });

@@ -41,6 +41,7 @@ export function HaltCard(props: { halt: Halt; evidence: Evidence; routes: State[
       <header>
         <p class="small">
           Halted by {halt.by ?? 'the canary'} <When at={halt.at} /> ({dayAndClock(halt.at)})
+          {halt.model !== evidence.model && `, under the name ${halt.model}`}
         </p>
         <h2>{visible(halt.reason)}</h2>
       </header>

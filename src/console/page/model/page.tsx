@@ -5,7 +5,7 @@ import type { State } from '../../../app/state-schema.ts';
 import { cost, count, NONE } from '../format.ts';
 import { useLoad } from '../load.ts';
 import { ProbeMatrix } from '../overview/probes.tsx';
-import { badReplies, failedCalls, latency } from '../overview/route.tsx';
+import { failedCalls, latency, violationRate } from '../overview/route.tsx';
 import { Button } from '../parts/form.tsx';
 import { Figures, PageHead } from '../parts/layout.tsx';
 import { Badge, RunProgress, When } from '../parts/marks.tsx';
@@ -63,7 +63,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           Weight: own.weight,
           Strikes: own.strikes,
           'Delivered, 24 h': count(day.delivered),
-          'Bad replies': badReplies(day),
+          Violations: violationRate(day),
           'Failed calls': failedCalls(day),
           'Mean latency': latency(day),
           'Live cost': cost(day.live.cost),

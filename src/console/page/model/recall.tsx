@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
+import type { Delivered } from '../../../registry/ledger.ts';
 import type { Recall } from '../../../registry/recall.ts';
 import { withQuery } from '../api.ts';
 import { count, counted, dayAndClock, NONE, visible } from '../format.ts';
@@ -49,6 +50,7 @@ function Deliveries({ model, recall }: { model: string; recall: Recall }): JSX.E
   const period = periodOf(recall);
   const promoted =
     halt?.promotedAt && `It was promoted on ${dayAndClock(halt.promotedAt)}, and later replies are not listed.`;
+  const otherNames = useMemo(() => items.some((item) => item.model !== model), [items, model]);
   const filtered = found.length < items.length;
   const file = [
     'recall',
@@ -100,12 +102,13 @@ function Deliveries({ model, recall }: { model: string; recall: Recall }): JSX.E
                 Severity: ({ severity }) => severity ?? NONE,
                 Delivered: ({ at }) => dayAndClock(at),
                 Client: ({ client }) => client,
+                ...(otherNames && { Model: (item: Delivered) => item.model }),
                 Route: ({ route }) => route,
                 Request: ({ requestId }) => <code>{requestId}</code>,
               }}
             />
           )}
-          <p class="note">Times are in {ZONE}. The CSV has them too, and UTC in its column “at”.</p>
+          <p class="note">Times are in {ZONE}. The CSV has these in its last column, and UTC in its first.</p>
           <Pager back={back} forward={forward}>
             {count(first + 1)} to {count(Math.min(first + ROWS_SHOWN, found.length))} of {count(found.length)}
           </Pager>

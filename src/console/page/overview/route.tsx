@@ -11,10 +11,11 @@ import { STANDINGS, VERDICTS } from '../words.ts';
 export function holdRate(routes: readonly RouteState[]): string {
   const sum = (outcome: keyof Requests): number => routes.reduce((total, { lastDay }) => total + lastDay[outcome], 0);
   const all = sum('delivered') + sum('held') + sum('refused');
-  return percent(sum('held'), all) + (sum('refused') > 0 ? `, and ${percent(sum('refused'), all)} refused` : '');
+  const held = sum('held') > 0 && sum('held') < all / 1000 ? '<0.1%' : percent(sum('held'), all);
+  return held + (sum('refused') > 0 ? `, and ${percent(sum('refused'), all)} refused` : '');
 }
 
-export const badReplies = ({ held, delivered }: Traffic): string => percent(held, held + delivered);
+export const violationRate = ({ held, delivered }: Traffic): string => percent(held, held + delivered);
 export const failedCalls = ({ live }: Traffic): string => percent(live.faults, live.calls);
 export const latency = ({ live }: Traffic): string => (live.calls > 0 ? duration(live.latencyMs / live.calls) : NONE);
 
@@ -74,7 +75,7 @@ export function RouteCard(props: { name: string; route: RouteState; models: Stat
             );
           },
           Strikes: ({ seat }) => seat.strikes,
-          'Bad replies': ({ day }) => badReplies(day),
+          Violations: ({ day }) => violationRate(day),
           'Failed calls': ({ day }) => failedCalls(day),
           Latency: ({ day }) => latency(day),
           'Live cost': ({ day }) => cost(day.live.cost),

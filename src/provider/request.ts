@@ -26,6 +26,7 @@ class ScannedRequest implements ChatRequest {
   readonly n: number;
   private readonly members: Member[];
   private readonly messages: Member;
+  private decoded: Map<string, unknown> | undefined = undefined;
   private firstText: string | undefined = undefined;
   private allText: string | undefined = undefined;
 
@@ -40,12 +41,20 @@ class ScannedRequest implements ChatRequest {
   }
 
   get usesFunctions(): boolean {
-    return Array.isArray(this.field('functions')) && !this.field('tools');
+    return (
+      this.members.some(({ key }) => key === 'functions') &&
+      Array.isArray(this.field('functions')) &&
+      !this.field('tools')
+    );
   }
 
   field(key: string): unknown {
-    const member = this.members.findLast((each) => each.key === key);
-    return member && parseSpan(this.bytes, member);
+    this.decoded ??= new Map();
+    if (!this.decoded.has(key)) {
+      const member = this.members.findLast((each) => each.key === key);
+      this.decoded.set(key, member && parseSpan(this.bytes, member));
+    }
+    return this.decoded.get(key);
   }
 
   firstMessage(): string {

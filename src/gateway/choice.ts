@@ -28,9 +28,9 @@ const RECOVERY_POLL_MS = 200;
 /** The wait in an outage that has proved long: enough for one more trial to be made and accepted. */
 const LONG_OUTAGE_WAIT_MS = 5000;
 
-function readyAt({ member }: RouteCandidate, { retries }: Situation): number {
+function readyAt({ member }: RouteCandidate, { now, retries }: Situation): number {
   const { circuit, pace } = member;
-  return Math.max(circuit.restUntil, circuit.openUntil, pace.freeAt, retries?.get(member)?.at ?? 0);
+  return Math.max(circuit.restUntil, circuit.openUntil, pace.nextAt(now), retries?.get(member)?.at ?? 0);
 }
 
 function isFailing({ member }: RouteCandidate, { now, retries }: Situation): boolean {
@@ -70,7 +70,8 @@ function ask(pool: RouteCandidate[], situation: Situation): Step | undefined {
 
 function waitFor(pool: RouteCandidate[], situation: Situation): Step | undefined {
   if (pool.length === 0) return undefined;
-  return { kind: 'wait', ms: Math.min(...pool.map((candidate) => readyAt(candidate, situation))) - situation.now };
+  const soonest = Math.min(...pool.map((candidate) => readyAt(candidate, situation)));
+  return { kind: 'wait', ms: Math.ceil(soonest - situation.now) };
 }
 
 function awaitFirstRun(pool: RouteCandidate[], { now, patientUntil }: Situation): Step | undefined {

@@ -68,6 +68,7 @@ export class Failover {
           cancellation,
           traceparent,
           unjudged: !route.contract,
+          format: route.contract?.format,
           relay: relayFor?.(member),
         });
         if (outcome.kind === 'cancelled') break;

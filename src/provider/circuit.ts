@@ -12,6 +12,8 @@ const LONGEST_WAIT_MS = 30_000;
 const LONGEST_REST_MS = 3_600_000;
 /** After this long without a fault, the next one begins a new outage. */
 const OUTAGE_GAP_MS = 30_000;
+/** A clock that goes back by more than this has been corrected. */
+const CLOCK_STEP_MS = 5000;
 
 type State =
   | { kind: 'closed'; faulted: boolean[] }
@@ -43,6 +45,7 @@ export class Circuit {
   restUntil = 0;
   outage: Outage | undefined = undefined;
   private state: State = { kind: 'closed', faulted: [] };
+  private lastUsedAt = 0;
 
   /** When the faults so far allow the next call, Retry-After aside. */
   get openUntil(): number {
@@ -51,6 +54,7 @@ export class Circuit {
   }
 
   isOpen(now: number): boolean {
+    if (now < this.lastUsedAt - CLOCK_STEP_MS) this.reset();
     return now < this.openUntil || this.restUntil - now > LONGEST_WAIT_MS;
   }
 
@@ -62,6 +66,7 @@ export class Circuit {
   /** A call is starting. On an open circuit it is the trial, and the next one waits another period. */
   calling(now: number): void {
     const { state, outage } = this;
+    this.lastUsedAt = now;
     if (outage && now - outage.lastFaultAt > OUTAGE_GAP_MS) this.outage = undefined;
     if (state.kind !== 'open') return;
     state.forMs = Math.max(state.forMs, Math.min(state.forMs * 2, LONGEST_OPEN_MS));
@@ -78,6 +83,7 @@ export class Circuit {
 
   faulted(fault: Fault, now: number, latencyMs: number): void {
     if (fault.requestCaused) return;
+    this.lastUsedAt = now;
     const since = this.outage?.since ?? now;
     this.outage = { since, lastFaultAt: now, lastLatencyMs: latencyMs, transient: isTransient(fault) };
     if (fault.retryAfterMs)
@@ -87,6 +93,14 @@ export class Circuit {
       const forMs = fault.code === 'bad_key' || fault.code === 'no_credit' ? ACCOUNT_OPEN_MS : FIRST_OPEN_MS;
       this.state = { kind: 'open', until: now + forMs, forMs };
     }
+  }
+
+  /** Times that were taken before a clock was set back would keep the model out until it caught up. */
+  private reset(): void {
+    this.restUntil = 0;
+    this.lastUsedAt = 0;
+    this.outage = undefined;
+    this.state = { kind: 'closed', faulted: [] };
   }
 
   /** Adds an outcome to the window, and counts the faults in it. A window with none is kept empty. */

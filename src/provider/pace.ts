@@ -18,6 +18,11 @@ export class Pace {
     return start === undefined ? 0 : start + WINDOW_MS;
   }
 
+  /** As `freeAt`, but a call that is dated in the future, by a clock that has since been set back, holds nothing up. */
+  nextAt(now: number): number {
+    return this.freeAt > now + 2 * WINDOW_MS ? 0 : this.freeAt;
+  }
+
   take(now: number): void {
     if (this.rpm === undefined) return;
     this.starts[this.oldest] = now;

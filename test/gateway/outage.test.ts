@@ -121,3 +121,17 @@ test('a client that hangs up while it waits is held at once', async () => {
     expect((await gateway.get('/queue')).body.items).toMatchObject([{ reason: 'client_gone' }]),
   );
 });
+
+test('a clock that is set back leaves no model out for a Retry-After or an rpm', async () => {
+  const MONTH = 30 * 86_400_000;
+  const gateway = await startGateway({ a: competent }, patient({ providers: { sim: { rpm: 30 } } }));
+  gateway.advance(MONTH);
+  for (let sent = 0; sent < 10; sent++) await gateway.chat();
+  gateway.provider.set('a', limited(600));
+  await gateway.chat();
+  gateway.provider.set('a', competent);
+  gateway.advance(-MONTH);
+  const { pace } = gateway.service.app.registry.roster.get('a')!;
+  while (pace.freeAt < Date.now() + MONTH / 2) pace.take(Date.now() + MONTH);
+  expect((await gateway.chat()).status).toBe(200);
+});

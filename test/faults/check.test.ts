@@ -12,7 +12,7 @@ function soundHistory(): History {
     replies: [{ request: 0, model: 'a', kind: 'valid', content: 'REPLY-0', askedAt: 1, sentAt: 2 }],
     answers: [
       { request: 0, askedAt: 0, at: 3, kind: 'delivered', content: 'REPLY-0' },
-      { request: 1, askedAt: 50, at: 51, kind: 'held', queueId: 'q' },
+      { request: 1, askedAt: 50, at: 51, kind: 'held', queueId: 'q', reason: 'unreachable' },
     ],
     halts: [{ model: 'a', at: 20, by: 'hand' }],
     promotions: [{ model: 'a', at: 40 }],
@@ -77,12 +77,15 @@ const BAD: Record<keyof typeof RULES, Record<string, Change>> = {
     'one gone before the destruction': ({ audits }) => audits[0]!.ids.clear(),
     'one older than what was destroyed': ({ destructions }) => Object.assign(destructions[0]!, { from: 55 }),
     'one made after the destruction': ({ answers }) =>
-      answers.push({ request: 2, askedAt: 72, at: 73, kind: 'held', queueId: 'later' }),
+      answers.push({ request: 2, askedAt: 72, at: 73, kind: 'held', queueId: 'later', reason: 'violation' }),
   },
   'destroyed holds raise an alert': {
     'no alert': ({ alerts }) => alerts.pop(),
     'only an earlier alert': ({ alerts }) => Object.assign(alerts[0]!, { at: 10 }),
     'only an alert of another kind': ({ alerts }) => Object.assign(alerts[0]!, { type: 'halt' }),
+  },
+  'no request is held for a blip': {
+    'a hold during one': ({ blips }) => blips.push({ from: 48, to: 55, calls: 1 }),
   },
   'no key, prompt or reply leaks': Object.fromEntries(
     ['SECRET-key', 'PROMPT-1', 'REPLY-1'].map((text) => [text, (history) => lookForLeak(history, 'a log', text)]),
@@ -96,6 +99,7 @@ const ALLOWED: Record<string, Change> = {
   'a reply that arrives after a promotion was asked for': delivery(39, 41),
   'a reading that overlaps the halt': seenActive(19, 22),
   'a reading that overlaps the promotion': seenActive(39, 41),
+  'a hold after a blip': ({ blips }) => blips.push({ from: 41, to: 49, calls: 1 }),
   'a run applied again after Redis destroyed it': ({ runs }) =>
     runs.push({ ...RUN, id: 'run-2', at: 65 }, { ...RUN, id: 'run-2', at: 90 }),
 };

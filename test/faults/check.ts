@@ -81,6 +81,12 @@ export const RULES = {
       })
       .map(({ at }) => `no alert followed the loss at ${at} ms`),
 
+  'no request is held for a blip': ({ answers, blips }) =>
+    answers
+      .filter((answer) => answer.kind === 'held' && ['unreachable', 'no_eligible_model'].includes(answer.reason))
+      .filter(({ askedAt, at }) => blips.some(({ from, to }) => askedAt < to && from < at))
+      .map(({ request, at }) => `request ${request} was held at ${at} ms`),
+
   'no key, prompt or reply leaks': ({ leaks }) => leaks.map(({ where, text }) => `${where}: ${text}`),
 
   'no replica crashes or logs an unexpected error': ({ bugs }) => bugs,

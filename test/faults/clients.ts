@@ -34,8 +34,8 @@ function contentOf(text: string, stream: boolean): string {
 function read({ status, text }: { status: number; text: string }, stream: boolean) {
   try {
     if (status === 200) return { kind: 'delivered', content: contentOf(text, stream).trim() } as const;
-    const { code, queue_id: queueId } = JSON.parse(text).error;
-    if (code === 'held_for_review') return { kind: 'held', queueId } as const;
+    const { code, reason, queue_id: queueId } = JSON.parse(text).error;
+    if (code === 'held_for_review') return { kind: 'held', queueId, reason } as const;
     if (status === 503) return { kind: 'refused', code } as const;
   } catch {
     // What cannot be read is malformed, like any other status.

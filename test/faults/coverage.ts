@@ -13,6 +13,7 @@ export function coverageOf(history: History): Record<string, number> {
     'connections broken': count(answers, ({ kind }) => kind === 'disconnected'),
     'invalid replies sent': count(replies, ({ kind }) => kind === 'invalid'),
     'cut replies sent': count(replies, ({ kind }) => kind === 'cut'),
+    'calls failed by a blip': history.blips.reduce((sum, { calls }) => sum + calls, 0),
     'halts by hand': count(halts, ({ by }) => by === 'hand'),
     'halts by the canary': count(halts, ({ by }) => by === 'canary'),
     promotions: history.promotions.length,

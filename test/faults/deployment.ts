@@ -13,7 +13,7 @@ import { startWire } from './wire.ts';
 export type Deployment = Awaited<ReturnType<typeof deploy>>;
 
 /** A seed fixes the order of the scenes, their victims and the mix of replies. It cannot fix the timing of real processes. */
-function seeded(seed: number): () => number {
+export function seeded(seed: number): () => number {
   let state = Math.imul(seed + 1, 0x9e3779b1);
   return () => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;

@@ -17,7 +17,7 @@ export interface SentReply {
 /** What a client got for one request. */
 export type Answer = { request: number; askedAt: number; at: number } & (
   | { kind: 'delivered'; content: string }
-  | { kind: 'held'; queueId: string }
+  | { kind: 'held'; queueId: string; reason: string }
   | { kind: 'refused'; code: string }
   | { kind: 'disconnected' }
   | { kind: 'malformed'; text: string }
@@ -40,6 +40,8 @@ export interface History {
   audits: { askedAt: number; at: number; ids: Set<string> }[];
   /** Each time that Redis was made to destroy data: at `at`, what was written between `from` and `to`. */
   destructions: { at: number; from: number; to: number }[];
+  /** When the provider failed every live call, and how many calls it got meanwhile. */
+  blips: { from: number; to: number; calls: number }[];
   alerts: { type: string; at: number }[];
   /** Text with a key, a prompt or a reply in it, seen where there should be none. */
   leaks: { where: string; text: string }[];
@@ -59,6 +61,7 @@ export const emptyHistory = (): History => ({
   runCounts: [],
   audits: [],
   destructions: [],
+  blips: [],
   alerts: [],
   leaks: [],
   bugs: [],

@@ -16,6 +16,12 @@ const BREACHES: ((json: string) => Answer)[] = [
   (json) => ({ kind: 'refusal', text: json }),
 ];
 
+export const BLIP_FAULTS: Answer[] = [
+  { kind: 'error', status: 503 },
+  { kind: 'error', status: 429, headers: { 'retry-after': '1' } },
+  { kind: 'reset' },
+];
+
 /** Calls that the provider is keeping unanswered. */
 export interface Trap {
   calls: Call[];
@@ -40,6 +46,8 @@ export class Models {
     const trapped = [...this.traps].map((trap) => trap(call)).find(Boolean);
     if (trapped) await trapped;
     if (call.kind !== 'live') return (this.drifting.has(call.model) ? downgrading : competent)(call);
+    const blip = this.history.blips.at(-1);
+    if (blip && !trapped && now() < blip.to) return BLIP_FAULTS[blip.calls++ % BLIP_FAULTS.length]!;
     if (this.random() < 0.03) await sleep(this.random() * 400);
 
     const roll = trapped ? 1 : this.random();
@@ -52,6 +60,12 @@ export class Models {
     if (kind === 'cut') return { kind: 'text', text: content, cut: true };
     return roll < 0.1 ? `\`\`\`json\n${content}\n\`\`\`` : content;
   };
+
+  /** Fails every live call for `ms`. */
+  async blip(ms: number): Promise<void> {
+    this.history.blips.push({ from: now(), to: now() + ms, calls: 0 });
+    await sleep(ms);
+  }
 
   /** Keeps the next `count` calls that `wanted` picks unanswered, and settles once it has them. */
   async trap(count: number, wanted: (call: Call) => boolean): Promise<Trap> {

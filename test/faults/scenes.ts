@@ -115,6 +115,11 @@ export const PLAIN_SCENES: Record<string, Scene> = {
     await waitUntil('it is run again', () => history.runs.some((run) => run.model === 'a' && run.startedAt > mendedAt));
   },
 
+  'a blip of every model': async (stage, { order: [via], model }) => {
+    await haltInFlight(stage, via, model);
+    await stage.models.blip(1000 + stage.random() * 4000);
+  },
+
   'kill -9 of the replica that stored a halt': async (stage, { order: [via], model }) => {
     await haltInFlight(stage, via, model);
     const broken = clientSees(stage, 'its connection break', ({ kind }) => kind === 'disconnected');

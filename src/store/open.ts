@@ -8,7 +8,7 @@ export async function openStore(config: StoreConfig, log: Log): Promise<Store> {
   const store =
     config.kind === 'redis'
       ? await (await import('./redis/store.ts')).openRedis(config, log)
-      : (await import('./embedded/store.ts')).openEmbedded(config.dir);
+      : (await import('./embedded/store.ts')).openEmbedded(config.dir, log);
   try {
     await requireFormat(store);
     return store;

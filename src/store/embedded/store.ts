@@ -1,35 +1,34 @@
-import { chmodSync, existsSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { open } from 'lmdb';
+import type { Log } from '../../telemetry/log.ts';
 import { type Change, type Store, StoreUnavailable } from '../store.ts';
-import { diskWarnings, requireRoom } from './disk.ts';
+import { diskWarnings } from './disk.ts';
+import { Folder } from './folder.ts';
 import { applyChange, countRows, type Database, readRow, scanRows } from './rows.ts';
 
 /** Another process can be frozen while it has the write lock. */
 const COMMIT_MS = 5000;
 
 /** LMDB in a folder, which any number of processes on one machine may share. */
-export function openEmbedded(dir: string): Store {
+export function openEmbedded(dir: string, log: Log): Store {
   const description = `The embedded store in ${dir}`;
   const unavailable = (error: unknown): StoreUnavailable =>
     new StoreUnavailable(`${description} is unavailable: ${error instanceof Error ? error.message : error}.`);
 
-  let db: Database;
+  let folder: Folder;
   try {
-    db = openFolder(dir);
+    folder = new Folder(dir, log);
   } catch (error) {
     throw unavailable(error);
   }
 
-  let closed = false;
-
-  const read = async <T>(work: () => T): Promise<T> => {
-    // lmdb would print its own internals.
-    if (closed) throw unavailable('it has been closed');
+  const read = async <T>(work: (db: Database) => T): Promise<T> => {
     try {
-      // lmdb keeps a snapshot until the next turn of the event loop, which would hide another process's commit.
-      db.resetReadTxn();
-      return work();
+      const db = folder.database();
+      try {
+        return work(db);
+      } finally {
+        // lmdb would keep its snapshot until a timer fires. That hides another process's commit, and uses the files unchecked.
+        db.resetReadTxn();
+      }
     } catch (error) {
       throw unavailable(error);
     }
@@ -45,8 +44,15 @@ export function openEmbedded(dir: string): Store {
       }, COMMIT_MS);
     });
     try {
+      const db = folder.database();
+      const apply = (): boolean => {
+        folder.confirm(db);
+        return !givenUp && applyChange(db, change);
+      };
       // Commits of one moment share a transaction and its fsync; a child transaction lets one of them fail alone.
-      return await Promise.race([db.childTransaction(() => !givenUp && applyChange(db, change)), overdue]);
+      const made = await Promise.race([db.childTransaction(apply), overdue]);
+      folder.confirm(db);
+      return made;
     } catch (error) {
       // lmdb gives the cause of a failed commit as a second rejected promise.
       const { commitError } = error as { commitError?: Promise<never> };
@@ -58,33 +64,12 @@ export function openEmbedded(dir: string): Store {
 
   return {
     description,
-    incarnation: () => '',
-    get: (rows) => read(() => rows.map((row) => readRow(db, row))),
-    scan: (table, range) => read(() => scanRows(db, table, range)),
-    count: (table) => read(() => countRows(db, table)),
+    incarnation: () => String(folder.reopenings),
+    get: (rows) => read((db) => rows.map((row) => readRow(db, row))),
+    scan: (table, range) => read((db) => scanRows(db, table, range)),
+    count: (table) => read((db) => countRows(db, table)),
     commit,
     warnings: () => read(() => diskWarnings(dir)),
-    close() {
-      closed = true;
-      return db.close();
-    },
+    close: () => folder.close(),
   };
-}
-
-function openFolder(dir: string): Database {
-  mkdirSync(dir, { recursive: true, mode: 0o700 });
-  // Held requests are source code, so a folder that was already there is closed to others too.
-  chmodSync(dir, 0o700);
-  if (!existsSync(join(dir, 'lock.mdb'))) requireRoom(dir);
-  return open<string, Buffer>({
-    path: dir,
-    // Otherwise a path with a dot is taken for a file.
-    noSubdir: false,
-    // Otherwise a commit resolves before it is on disk.
-    overlappingSync: false,
-    // Its batches have a promise of their own, whose rejection on a full disk nobody could handle.
-    eventTurnBatching: false,
-    keyEncoding: 'binary',
-    encoding: 'string',
-  });
 }

@@ -8,7 +8,7 @@ import { transact } from '../store/transaction.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Alert } from './alert.ts';
 import type { Channel } from './channel.ts';
-import { discardBefore, hasWork, nextAlert, type Outbox, outboxes } from './outbox.ts';
+import { discardBefore, hasWork, nextAlert, type Outbox, outboxes, waitUntil } from './outbox.ts';
 import { channelFor, type Outcome, post } from './post.ts';
 import { inWords } from './words.ts';
 
@@ -47,7 +47,7 @@ export class Courier {
   isDue(outbox: Outbox, flush: boolean): boolean {
     const now = this.around.now();
     const patience = flush ? FLUSH_PATIENCE_MS : outbox.failures === 0 ? this.channel.gapMs : 0;
-    return hasWork(outbox, now, flush) && outbox.notBefore <= now + patience;
+    return hasWork(outbox, now, flush) && waitUntil(outbox.notBefore, now) <= patience;
   }
 
   /** Sends until nothing is due or the receiver fails. Does nothing while another process is at it. */
@@ -93,7 +93,8 @@ export class Courier {
     const { publicUrl, dispatcher, now } = this.around;
     let outcome: Outcome | undefined;
     for (const request of this.channel.posts(alert, inWords(alert.event, publicUrl), now())) {
-      if (!outcome && notBefore > now()) await sleep(notBefore - now());
+      const wait = outcome ? 0 : waitUntil(notBefore, now());
+      if (wait > 0) await sleep(wait);
       outcome = await post(this.channel, request, dispatcher, now());
       if (outcome.kind !== 'sent') break;
     }

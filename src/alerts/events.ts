@@ -65,7 +65,7 @@ export function raise(tx: Transaction, event: Event, now: number): void {
 export function raiseCondition(store: Store, key: string, event: Event, now: number, quietMs: number): Promise<void> {
   return transact(store, async (tx) => {
     const last = await tx.get(conditions, key);
-    if (last !== undefined && now - last < quietMs) return;
+    if (last !== undefined && Math.abs(now - last) < quietMs) return;
     tx.put(conditions, key, now);
     raise(tx, event, now);
   });

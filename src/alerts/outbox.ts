@@ -7,6 +7,9 @@ const MAX_ALERTS = 1000;
 /** Lets the rest of a burst arrive. */
 const GATHER_MS = 2000;
 const BATCH_GAP_MS = 60_000;
+/** The longest that a receiver may put off its next alert. */
+export const MAX_WAIT_MS = 15 * 60_000;
+const MAX_SKEW_MS = 300_000;
 
 /** What one sink has yet to be sent. Its id is a digest, since a sink's address is a secret. */
 export interface Outbox {
@@ -56,13 +59,22 @@ export function discardBefore(tx: Transaction, sink: string, outbox: Outbox, num
   while (outbox.first < number) tx.delete(alerts, alertId(sink, outbox.first++));
 }
 
+/** How long until a stored time. One further off than any wait was written under a clock that was wrong, and counts as past. */
+export function waitUntil(time: number, now: number): number {
+  const wait = time - now;
+  return wait > 0 && wait <= MAX_WAIT_MS + MAX_SKEW_MS ? wait : 0;
+}
+
 export function hasWork(outbox: Outbox, now: number, flush: boolean): boolean {
   return outbox.first < outbox.next || dueBatch(outbox, now, flush) !== -1;
 }
 
 function dueBatch({ gathering, batchSentAt }: Outbox, now: number, flush: boolean): number {
   return gathering.findIndex(
-    ({ at, event }) => flush || (now >= at + GATHER_MS && now >= (batchSentAt[event.type] ?? -Infinity) + BATCH_GAP_MS),
+    ({ at, event }) =>
+      flush ||
+      (waitUntil(at + GATHER_MS, now) === 0 &&
+        waitUntil((batchSentAt[event.type] ?? -Infinity) + BATCH_GAP_MS, now) === 0),
   );
 }
 

@@ -3,12 +3,12 @@ import { type Dispatcher, request } from 'undici';
 import type { AlertSink } from '../config/types.ts';
 import { retryAfterMs } from '../provider/retry-after.ts';
 import type { Channel, Failure, Post } from './channel.ts';
+import { MAX_WAIT_MS } from './outbox.ts';
 import { pagerDuty } from './pagerduty.ts';
 import { slack } from './slack.ts';
 import { webhook } from './webhook.ts';
 
 const TIMEOUT_MS = 15_000;
-const MAX_RETRY_AFTER_MS = 15 * 60_000;
 
 /** `problem` is a status or a code only: an address, or a receiver's answer, can hold a secret. */
 export type Outcome = { kind: 'sent' } | { kind: Failure; problem: string; waitMs?: number };
@@ -56,5 +56,5 @@ export async function post(
   if (status >= 200 && status < 300) return { kind: 'sent' };
   if (status !== 408 && status !== 429 && status < 500) return { kind: channel.classify(status), problem };
   const asked = retryAfterMs(response.headers, now) ?? (status === 429 ? channel.throttledMs : 0);
-  return { kind: 'outage', problem, waitMs: Math.min(asked, MAX_RETRY_AFTER_MS) };
+  return { kind: 'outage', problem, waitMs: Math.min(asked, MAX_WAIT_MS) };
 }

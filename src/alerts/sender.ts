@@ -52,6 +52,7 @@ export function createSender(options: Surroundings & { sinks: AlertSink[] }): Se
   };
 
   const collectPage = async (): Promise<boolean> => {
+    if ((await store.count(events.name)) === 0) return false;
     const ranges = ids.length > 0 ? ALL_EVENTS : oldEvents(now());
     let found = false;
     for (const range of ranges) found = (await collect(store, range, now(), log)) || found;

@@ -8,6 +8,8 @@ const holders = new Table<string>('lease-holders');
 const expiries = new Table<number>('lease-expiries');
 
 const TERM_MS = 8000;
+/** An expiry further off than this was written under a clock that was wrong. */
+const MAX_SKEW_MS = 300_000;
 
 export class LeaseLost extends Error {}
 
@@ -24,7 +26,8 @@ export async function takeLease(store: Store, name: string, now: () => number): 
   const token = randomUUID();
   let expiresAt = now() + TERM_MS;
   const taken = await transact(store, async (tx) => {
-    if (((await tx.get(expiries, name)) ?? 0) > now()) return false;
+    const left = ((await tx.get(expiries, name)) ?? 0) - now();
+    if (left > 0 && left < MAX_SKEW_MS) return false;
     tx.put(holders, name, token);
     tx.put(expiries, name, expiresAt);
     return true;

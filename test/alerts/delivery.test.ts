@@ -171,5 +171,5 @@ test('an idle tick is two reads and no write', async () => {
   await replica.tick();
   const spies = (['get', 'scan', 'count', 'commit'] as const).map((method) => vi.spyOn(store, method));
   await replica.tick();
-  expect(spies.map(({ mock }) => mock.calls.length)).toEqual([1, 1, 0, 0]);
+  expect(spies.map(({ mock }) => mock.calls.length)).toEqual([1, 0, 1, 0]);
 });

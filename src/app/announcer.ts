@@ -1,3 +1,4 @@
+import type { View } from '../registry/view.ts';
 import type { App } from './assemble.ts';
 import { modelState, statusOf } from './state.ts';
 import type { ModelState } from './state-schema.ts';
@@ -8,8 +9,7 @@ const LEVELS = { active: 'info', unproven: 'info', halted: 'error' } as const;
 export class Announcer {
   private readonly announced = new Map<string, ModelState['status']>();
 
-  async check(app: App): Promise<void> {
-    const view = await app.registry.current();
+  async check(app: App, view: View): Promise<void> {
     for (const [model, own] of view.models) {
       if (this.announced.get(model) === statusOf(own.standing)) continue;
       const { status, halt } = await modelState(app, view, own);

@@ -8,24 +8,34 @@ import type { App } from './assemble.ts';
 const REMIND_MS = 6 * 3_600_000;
 /** An open circuit may close in a second, and is one replica's own, so a route that only circuits have emptied gets this long. */
 const OUTAGE_PATIENCE_MS = 60_000;
+/** While nothing changes here, how often the store is asked what other replicas have raised or cleared. */
+const RECHECK_MS = 10_000;
 
 /** Raises and clears the alerts that no single change causes: a route that nobody may serve, and a canary that is overdue. */
 export class Conditions {
   private readonly outageSince = new Map<string, number>();
+  private last: { view: View; findings: string; at: number } | undefined;
 
-  async check(app: App): Promise<void> {
-    const { store, registry, canary } = app;
-    const routes = [...app.config.routes.values()];
-    const view = await registry.current();
+  async check(app: App, view: View): Promise<void> {
+    const { store, canary } = app;
     const now = app.now();
+    const routes = [...app.config.routes.values()];
+    const states = routes.map((route) => this.stateOf(view, route, now));
+    const overdue = [...view.models].flatMap(([model, { plan }]) => {
+      const dueAt = canary.schedule.overdueSince(plan, now);
+      return dueAt === undefined ? [] : [{ model, dueAt }];
+    });
+    const findings = JSON.stringify([states, overdue]);
+    const { last } = this;
+    if (last?.view === view && last.findings === findings && Math.abs(now - last.at) < RECHECK_MS) return;
+
     const raised = await conditions.getMany(
       store,
       routes.map(({ name }) => `route ${name}`),
     );
     for (const [index, route] of routes.entries()) {
       const key = `route ${route.name}`;
-      const state = this.stateOf(view, route, now);
-      if (state === 'empty') {
+      if (states[index] === 'empty') {
         await raiseCondition(
           store,
           key,
@@ -33,15 +43,13 @@ export class Conditions {
           now,
           REMIND_MS,
         );
-      } else if (state === 'served' && raised[index] !== undefined) {
+      } else if (states[index] === 'served' && raised[index] !== undefined) {
         await clearCondition(store, key, { type: 'route_recovered', route: route.name }, now);
       }
     }
-    for (const [model, { plan }] of view.models) {
-      const dueAt = canary.schedule.overdueSince(plan, now);
-      if (dueAt !== undefined)
-        await raiseCondition(store, `overdue ${model}`, { type: 'canary_overdue', model, dueAt }, now, REMIND_MS);
-    }
+    for (const { model, dueAt } of overdue)
+      await raiseCondition(store, `overdue ${model}`, { type: 'canary_overdue', model, dueAt }, now, REMIND_MS);
+    this.last = { view, findings, at: now };
   }
 
   private stateOf(view: View, route: Route, now: number): 'served' | 'empty' | 'unsettled' {

@@ -1,7 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from '../config/error.ts';
 import type { Config } from '../config/types.ts';
-import { expireClosed } from '../queue/closing.ts';
+import { countClosed, expireClosed, keepWithin } from '../queue/retention.ts';
+import type { View } from '../registry/view.ts';
+import { headStart } from '../store/ride-out.ts';
+import { StoreFull } from '../store/store.ts';
 import { Announcer } from './announcer.ts';
 import { type App, assemble } from './assemble.ts';
 import { Chore } from './chore.ts';
@@ -11,6 +14,8 @@ import { reportTrouble } from './trouble.ts';
 
 /** These are bound when the process starts. */
 const NEEDS_RESTART = ['listen', 'store', 'proxy'] as const;
+/** A quarter of the time that replicas wait, after a loss, for each other to restore halts. */
+const POLL_MS = 500;
 
 /** The running product, with no port: the current app, and its background work. */
 export class Service {
@@ -18,11 +23,13 @@ export class Service {
   /** Apps from before a reload, whose last requests may still have something to report. */
   private retired: { app: App; until: number }[] = [];
   private started = false;
+  /** The last view in which the registry recorded what this configuration serves. */
+  private served: View | undefined;
   private readonly resources: Resources;
   private readonly conditions = new Conditions();
   private readonly announcer = new Announcer();
   private readonly chores: Record<
-    'canary' | 'watch' | 'ledger' | 'tally' | 'losses' | 'captures' | 'conditions' | 'status' | 'alerts' | 'upkeep',
+    'standing' | 'watch' | 'ledger' | 'tally' | 'captures' | 'alerts' | 'unsent' | 'upkeep',
     Chore
   >;
 
@@ -38,17 +45,16 @@ export class Service {
     this.resources = resources;
     this.app = this.assemble(config);
     const chore = (name: string, everyMs: number, work: () => Promise<unknown>): Chore =>
-      new Chore({ name, everyMs, log, work });
+      new Chore({ name, everyMs, log, work: () => work().catch((error: unknown) => this.relieveIfFull(error)) });
     this.chores = {
-      canary: chore('canary', 250, () => this.startDueRuns()),
+      standing: chore('standing', POLL_MS, () => this.poll()),
       watch: chore('watch', 500, () => this.flushWatches()),
       ledger: chore('ledger', 500, () => ledger.flush()),
       tally: chore('tally', 2000, () => tally.flush()),
-      losses: chore('losses', 500, () => this.makeGoodLosses()),
       captures: chore('captures', 1000, () => captures.refresh()),
-      conditions: chore('conditions', 1000, () => this.conditions.check(this.app)),
-      status: chore('status', 500, () => this.announcer.check(this.app)),
-      alerts: chore('alerts', 500, () => this.app.sender.tick()),
+      alerts: chore('alerts', 1000, async () => this.app.config.alerts.length > 0 && this.app.sender.tick()),
+      // With no sinks, all there is to do is to clear away events that are an hour old.
+      unsent: chore('alerts', 10_000, async () => this.app.config.alerts.length === 0 && this.app.sender.tick()),
       upkeep: chore('upkeep', 60_000, () => this.upkeep()),
     };
   }
@@ -70,6 +76,7 @@ export class Service {
     this.resources.log.level = config.log.level;
     this.retired.push({ app: old, until: old.now() + old.config.timeouts.total });
     await old.canary.stop();
+    if (this.started) await this.chores.standing.run();
   }
 
   /**
@@ -78,11 +85,11 @@ export class Service {
    */
   async close({ sendAlerts = !this.started } = {}): Promise<void> {
     const { store, dispatcher, holds, memory, log } = this.resources;
-    const { watch, ledger, tally, losses } = this.chores;
+    const { watch, ledger, tally, standing } = this.chores;
     const stopped = Object.values(this.chores).map((chore) => chore.stop());
     this.started = false;
     await Promise.all([this.app.canary.stop(), ...stopped]);
-    await Promise.all([watch, ledger, tally, losses].map((chore) => chore.run()));
+    await Promise.all([watch, ledger, tally, standing].map((chore) => chore.run()));
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
     const last = [holds.close(), sendAlerts ? this.sendLastAlerts() : undefined];
     await Promise.all(last).catch((error: unknown) => reportTrouble(log, 'shutdown', error));
@@ -92,20 +99,22 @@ export class Service {
   private assemble(config: Config): App {
     return assemble(config, this.resources, async () => {
       if (this.started) await this.chores.watch.run();
-      if (this.started) await this.chores.canary.run();
+      if (this.started) await this.chores.standing.run();
     });
   }
 
   private async sendLastAlerts(): Promise<void> {
-    await this.conditions.check(this.app);
+    await this.conditions.check(this.app, await this.app.registry.current());
     await this.app.sender.tick({ flush: true });
   }
 
   /** A run outlasts many ticks, so this does not wait for it. */
-  private async startDueRuns(): Promise<void> {
-    const { registry, canary, log } = this.app;
-    await registry.current();
-    canary.tick().catch((error: unknown) => reportTrouble(log, 'canary', error));
+  private async startDueRuns({ registry, canary, log }: App, view: View): Promise<void> {
+    const changed = view !== this.served;
+    if (changed) await registry.serve();
+    this.served = view;
+    // `serve` may have changed the standing.
+    canary.tick(changed ? undefined : view).catch((error: unknown) => reportTrouble(log, 'canary', error));
   }
 
   private async flushWatches(): Promise<void> {
@@ -113,18 +122,37 @@ export class Service {
     this.retired = this.retired.filter(({ until }) => until > this.app.now());
   }
 
-  /** Reading the standing is what notices an emptied store and restores the halts. */
-  private async makeGoodLosses(): Promise<void> {
-    const { registry, memory, holds, log } = this.app;
-    await registry.current();
-    if (memory.owesWrites) await memory.load();
+  /** One read of the standing serves all the work that depends on it. That read is also what notices a loss and restores the halts. */
+  private async poll(): Promise<void> {
+    const { app } = this;
+    // First, so that its read goes in the same trip.
+    const lostHolds = headStart(this.reportLostHolds());
+    const view = await app.registry.current();
+    const work: Promise<unknown>[] = [lostHolds];
+    if (app.memory.owesWrites) work.push(app.memory.load());
+    if (this.started && app === this.app)
+      work.push(this.startDueRuns(app, view), this.announcer.check(app, view), this.conditions.check(app, view));
+    await Promise.allSettled(work);
+    await Promise.all(work);
+  }
+
+  private async reportLostHolds(): Promise<void> {
+    const { holds, log } = this.resources;
     const lostHolds = await holds.checkForLoss();
     if (lostHolds > 0) log.error({ lostHolds }, 'the store has lost holds that it had acknowledged');
+  }
+
+  /** Passes a chore's failure on, having made room for its next turn if that is what it lacked. */
+  private async relieveIfFull(error: unknown): Promise<never> {
+    if (error instanceof StoreFull) await this.resources.holds.relieveStore();
+    throw error;
   }
 
   private async upkeep(): Promise<void> {
     const { store, storeWarnings, now } = this.resources;
     storeWarnings.splice(0, storeWarnings.length, ...(await store.warnings()));
     await expireClosed(store, now());
+    await countClosed(store);
+    await keepWithin(store, this.app.config.limits.queueBytes);
   }
 }

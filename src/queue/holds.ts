@@ -1,71 +1,43 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
 import { raise } from '../alerts/events.ts';
 import type { Limits } from '../config/types.ts';
-import { timeOf } from '../json/shapes.ts';
-import type { ChatRequest } from '../provider/types.ts';
 import type { SharedReads } from '../store/shared-reads.ts';
-import type { Store } from '../store/store.ts';
-import { type Transaction, transact } from '../store/transaction.ts';
-import { type Attempt, type HoldReason, isFinal, type StoredItem } from './item.ts';
-import { type RequestKey, roughKeys, speakers, speakFor } from './same.ts';
-import { attemptLists, items, repeats, requests, usage, witnesses, writeItem } from './tables.ts';
+import { type Store, StoreFull, StoreUnavailable } from '../store/store.ts';
+import { transact } from '../store/transaction.ts';
+import { sizeOf } from './attempts.ts';
+import { type Attempt, type Failure, isFinal, type StoredItem } from './item.ts';
+import { type Hold, type Joined, join } from './join.ts';
+import { keepWithin, reclaim } from './retention.ts';
+import { type RequestKey, roughKeys, speakers } from './same.ts';
+import { items, witnesses } from './tables.ts';
+import { WriteQueue } from './write-queue.ts';
 
-export interface Failure {
-  reason: HoldReason;
-  message: string;
-  attempts: Attempt[];
-}
-
-export interface Hold extends Failure {
-  /** The id that a new item gets. Holding twice under one id holds once. */
-  id: string;
-  key: RequestKey;
-  route: string;
-  client: string;
-  requestId: string;
-  request: ChatRequest;
-}
-
-interface Joined {
-  item: StoredItem | undefined;
-  created: boolean;
-}
+export { addFailure } from './attempts.ts';
+export type { Failure } from './item.ts';
 
 const UNSTORED_BYTES = 32 * 1024 * 1024;
 const ENTRY_BYTES = 1024;
-const SUBJECT_CHARS = 160;
-const NAMED_FILE = /^(?:file: |\+\+\+ b\/|#+ File: '?)([^\n']+)|"fileName":"([^"]+)/im;
-
-function subjectOf(request: ChatRequest): string {
-  const text = request.text();
-  const named = NAMED_FILE.exec(text)?.findLast(Boolean)?.slice(0, SUBJECT_CHARS);
-  return (named ?? text.trimEnd().slice(-SUBJECT_CHARS).replace(/^.*\n/s, '')).replace(/\s+/g, ' ').trim();
-}
-
-const sizeOf = (attempts: readonly Attempt[]): number => Buffer.byteLength(JSON.stringify(attempts));
-
-/** Adds a later failure of the same request to its open item. An outage never replaces a violation as the reason. */
-export async function addFailure(
-  tx: Transaction,
-  item: StoredItem,
-  { reason, message, attempts }: Failure,
-): Promise<StoredItem> {
-  tx.put(attemptLists, item.id, [...((await tx.get(attemptLists, item.id)) ?? []), ...attempts]);
-  const cause = isFinal(item.reason) && !isFinal(reason) ? {} : { reason, message, model: attempts.at(-1)?.model };
-  const updated = { ...item, ...cause, bytes: item.bytes + sizeOf(attempts) };
-  writeItem(tx, item, updated);
-  return updated;
-}
+/** The least that closed items give up each time that the store refuses a write for want of memory. */
+const RECLAIM_BYTES = 1024 * 1024;
 
 /** The queue's way in: finds the item that speaks for a request, and stores holds. */
 export class Holds {
   private readonly witness = randomUUID();
-  /** Violations that could not be stored, by rough key. Without them, a repeat of the request would ask a model again. */
+  /** Violations that are not stored yet, by rough key. Without them, a repeat of the request would ask a model again. */
   private readonly unstored = new LRUCache<string, { exact: string; failure: Failure }>({
     maxSize: UNSTORED_BYTES,
     sizeCalculation: ({ failure }) => sizeOf(failure.attempts) + ENTRY_BYTES,
   });
+  /** Repeats of a request share the attempts of the violation that they are owed, which are stored only once. */
+  private readonly recorded = new WeakSet<Attempt[]>();
+  /** The first write under way for each of those. It never rejects. */
+  private readonly storing = new Map<string, Promise<unknown>>();
+  private readonly writes = new WriteQueue();
+  private reclaiming: Promise<boolean> | undefined;
+  private readonly passes = pLimit(1);
+  private nextPass: Promise<void> | undefined;
   private acknowledged = 0;
   private underWay = 0;
   private hasHeld = false;
@@ -75,13 +47,16 @@ export class Holds {
     this.deps = deps;
   }
 
-  /** For a request that was never held, this costs one more key in a read that is made anyway. */
+  /**
+   * For a request that was never held, this costs one more key in a read that is made anyway. It first waits for a
+   * violation of the same request that this process is storing.
+   */
   find(key: RequestKey): Promise<StoredItem | undefined> {
-    const alike = this.deps.reads.read(roughKeys.row(key.rough));
-    return alike.then((count) => (count === undefined ? undefined : this.speakerOf(key)));
+    const pending = this.storing.size > 0 ? this.storing.get(key.rough) : undefined;
+    return pending ? pending.then(() => this.lookUp(key)) : this.lookUp(key);
   }
 
-  /** The violation that this request met on this replica, if the queue could not take it then. */
+  /** The violation that this request met on this replica, from when its hold begins until the queue has taken it. */
   owed(key: RequestKey): Failure | undefined {
     const found = this.unstored.size > 0 ? this.unstored.get(key.rough) : undefined;
     return found && found.exact === key.exact ? found.failure : undefined;
@@ -93,24 +68,38 @@ export class Holds {
     let joined: Joined | undefined;
     this.hasHeld = true;
     this.underWay++;
+    const isViolation = isFinal(reason) && attempts.length > 0;
+    if (isViolation) this.unstored.set(key.rough, { exact: key.exact, failure: { reason, message, attempts } });
     try {
-      joined = await transact(this.deps.store, (tx) => this.join(tx, hold));
+      const bytes = hold.request.bytes.length + sizeOf(attempts);
+      const written = this.writes.run(key.exact, bytes, (freeKey) => this.write(hold, freeKey));
+      if (isViolation && !this.storing.has(key.rough)) {
+        const forget = (): boolean => this.storing.delete(key.rough);
+        this.storing.set(key.rough, written.then(forget, forget));
+      }
+      joined = await written;
       return joined.item;
     } finally {
       this.underWay--;
       if (joined?.item && joined.created) this.acknowledged++;
-      if (isFinal(reason) && joined?.item) this.unstored.delete(key.rough);
-      else if (isFinal(reason) && attempts.length > 0)
-        this.unstored.set(key.rough, { exact: key.exact, failure: { reason, message, attempts } });
+      if (isFinal(reason) && joined?.item && this.owed(key)) this.unstored.delete(key.rough);
     }
+  }
+
+  /** For a store that is out of memory: has closed items give some up, and answers whether they had any. */
+  relieveStore(): Promise<boolean> {
+    this.reclaiming ??= reclaim(this.deps.store, RECLAIM_BYTES).finally(() => {
+      this.reclaiming = undefined;
+    });
+    return this.reclaiming;
   }
 
   /** Alerts, and says how many, if the store has lost holds that it had acknowledged to this process. */
   async checkForLoss(): Promise<number> {
-    const { store, now } = this.deps;
+    const { store, reads, now } = this.deps;
     const expected = this.acknowledged;
     if (!this.hasHeld) return 0;
-    const stored = (await witnesses.get(store, this.witness)) ?? 0;
+    const stored = witnesses.decode(await reads.read(witnesses.row(this.witness))) ?? 0;
     const lostHolds = expected - stored;
     if (lostHolds > 0) {
       await transact(store, (tx) => raise(tx, { type: 'store_data_lost', restoredHalts: [], lostHolds }, now()));
@@ -126,50 +115,43 @@ export class Holds {
     if (this.hasHeld) await transact(this.deps.store, (tx) => tx.delete(witnesses, this.witness));
   }
 
+  private lookUp(key: RequestKey): Promise<StoredItem | undefined> {
+    const alike = this.deps.reads.read(roughKeys.row(key.rough));
+    return alike.then((count) => (count === undefined ? undefined : this.speakerOf(key)));
+  }
+
   private async speakerOf(key: RequestKey): Promise<StoredItem | undefined> {
     const { reads } = this.deps;
     const id = speakers.decode(await reads.read(speakers.row(key.exact)));
     return id === undefined ? undefined : items.decode(await reads.read(items.row(id)));
   }
 
-  /** Adds to the open item of the same request, or else makes one. */
-  private async join(tx: Transaction, hold: Hold): Promise<Joined> {
-    const id = await tx.get(speakers, hold.key.exact);
-    const earlier = id === undefined ? undefined : await tx.get(items, id);
-    if (earlier?.id === hold.id) return { item: earlier, created: false };
-    if (earlier?.status !== 'open') return { item: await this.create(tx, hold, id), created: true };
-    tx.add(repeats, earlier.id, 1);
-    const answered = hold.attempts.some(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
-    const isNews = answered || (!isFinal(earlier.reason) && earlier.reason !== hold.reason);
-    return { item: isNews ? await addFailure(tx, earlier, hold) : earlier, created: false };
+  private async write(hold: Hold, freeKey: () => void): Promise<Joined> {
+    const { store, now, limits } = this.deps;
+    const writer = { limits: limits(), now: now(), witness: this.witness, onRepeat: freeKey };
+    const attempts = this.recorded.has(hold.attempts) ? [] : hold.attempts;
+    for (;;) {
+      try {
+        const joined = await transact(store, (tx) => join(tx, { ...hold, attempts }, writer));
+        if (joined.item) this.recorded.add(hold.attempts);
+        if (joined.item && joined.grew) await this.makeRoom();
+        return joined;
+      } catch (error) {
+        if (!(error instanceof StoreFull && (await this.relieveStore()))) throw error;
+      }
+    }
   }
 
-  private async create(tx: Transaction, hold: Hold, replaces: string | undefined): Promise<StoredItem | undefined> {
-    const { id, key, route, client, requestId, request, reason, message, attempts } = hold;
-    const { queueItems, queueBytes } = this.deps.limits();
-    const bytes = request.bytes.length + sizeOf(attempts);
-    const room = await Promise.all([
-      tx.atMost(usage, 'items', queueItems - 1),
-      tx.atMost(usage, 'bytes', queueBytes - bytes),
-    ]);
-    if (room.includes(false)) return undefined;
-    const now = this.deps.now();
-    const about = {
-      route,
-      client,
-      requestId,
-      subject: subjectOf(request),
-      reason,
-      message,
-      model: attempts.at(-1)?.model,
-    };
-    const item: StoredItem = { id, status: 'open', ...about, createdAt: timeOf(now), sameKey: key.exact, bytes };
-    writeItem(tx, undefined, item);
-    tx.put(requests, id, request.bytes.toString('base64'));
-    tx.put(attemptLists, id, attempts);
-    await speakFor(tx, key.exact, id, replaces);
-    tx.add(witnesses, this.witness, 1);
-    raise(tx, { type: 'hold', id, route, reason }, now);
-    return item;
+  /** Has closed items make way for what was just stored. Holds that finish together share one pass. */
+  private makeRoom(): Promise<void> {
+    const { store, limits } = this.deps;
+    this.nextPass ??= this.passes(() => {
+      this.nextPass = undefined;
+      return keepWithin(store, limits().queueBytes);
+    }).catch((error: unknown) => {
+      // The hold is stored, and the next one makes room for both.
+      if (!(error instanceof StoreUnavailable)) throw error;
+    });
+    return this.nextPass;
   }
 }

@@ -34,6 +34,12 @@ export const Attempt = Type.Object({
 });
 export type Attempt = Static<typeof Attempt>;
 
+export interface Failure {
+  reason: HoldReason;
+  message: string;
+  attempts: Attempt[];
+}
+
 export const Item = Type.Object({
   id: Type.String(),
   status: ItemStatus,
@@ -52,14 +58,19 @@ export const Item = Type.Object({
   ),
   note: Type.Optional(Type.String()),
   fixture: Type.Optional(Type.String({ description: 'The fixture that was made from it' })),
+  trimmed: Type.Optional(Type.Boolean({ description: 'Its request and attempts were removed to make room' })),
 });
 export type Item = Static<typeof Item>;
 
 /** The count is kept apart, so that repeats of one request do not contend for the item. */
 export interface StoredItem extends Omit<Item, 'count'> {
   sameKey: string;
-  /** What it takes of the queue's cap while it is open. */
+  /** The size of its request and attempts. */
   bytes: number;
+  /** How many attempts are stored, once any have been added to those that it began with. */
+  attemptCount?: number;
+  /** Whether the gateway closed it. `closedBy` cannot tell, since an admin may be named `gateway`. */
+  wentThrough?: boolean;
 }
 
 export interface Resolution {

@@ -13,7 +13,7 @@ export type ItemPage = Static<typeof ItemPage>;
 
 export const WholeItem = Type.Object({
   ...Item.properties,
-  request: Type.Unknown({ description: 'The chat request, as the client sent it' }),
+  request: Type.Unknown({ description: 'The chat request, as the client sent it. Null once the item is trimmed' }),
   attempts: Type.Array(Attempt),
   answer: Type.Unknown({ description: 'Null until it is resolved' }),
   answeredBy: OrNull(Type.String({ description: "A model's name, or `manual`" })),
@@ -24,7 +24,7 @@ async function readItems(store: Store, ids: readonly string[]): Promise<Item[]> 
   const [stored, counts] = await Promise.all([items.getMany(store, ids), repeats.getMany(store, ids)]);
   return stored.flatMap((item, index) => {
     if (!item) return [];
-    const { sameKey: _, bytes: __, ...shown } = item;
+    const { sameKey: _key, bytes: _bytes, attemptCount: _count, wentThrough: _through, ...shown } = item;
     return [{ ...shown, count: 1 + (counts[index] ?? 0) }];
   });
 }
@@ -55,9 +55,15 @@ export async function readWholeItem(store: Store, id: string): Promise<WholeItem
     attemptLists.get(store, id),
     resolutions.get(store, id),
   ]);
-  if (!item || request === undefined) return undefined;
+  if (!item) return undefined;
   const answeredBy = resolution ? (resolution.source?.model ?? 'manual') : null;
-  return { ...item, request: JSON.parse(request.toString()), attempts, answer: resolution?.answer ?? null, answeredBy };
+  return {
+    ...item,
+    request: request ? JSON.parse(request.toString()) : null,
+    attempts,
+    answer: resolution?.answer ?? null,
+    answeredBy,
+  };
 }
 
 export async function queueUsage(store: Store): Promise<{ open: number; bytes: number }> {

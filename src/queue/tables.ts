@@ -10,7 +10,7 @@ export const resolutions = new Table<Resolution>('queue-resolutions');
 export const repeats = new Table<number>('queue-repeats');
 /** From the time of closing to the item, for expiry. */
 export const closings = new Table<string>('queue-closings');
-/** The `items` and `bytes` that are open. */
+/** The `items` and `bytes` that are open, and the `closedBytes` that could be freed. */
 export const usage = new Table<number>('queue-usage');
 /** How many items each running process has made. */
 export const witnesses = new Table<number>('queue-witnesses');

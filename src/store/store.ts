@@ -55,3 +55,6 @@ export type Write = Row & ({ kind: 'put'; value: string } | { kind: 'delete' } |
 
 /** The message names the store and the cause, and holds no credentials or stored data. */
 export class StoreUnavailable extends Error {}
+
+/** The store refused a write for want of memory, and would take it if rows were deleted. */
+export class StoreFull extends StoreUnavailable {}

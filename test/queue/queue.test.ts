@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { competent, downgrading, failing, offContract, reviewing, slow } from '../../src/demo/behaviours.ts';
-import { expireClosed } from '../../src/queue/closing.ts';
+import { expireClosed } from '../../src/queue/retention.ts';
 import { eventually, SQL_INJECTION, startGateway, uniqueRequest } from '../support/gateway.ts';
 import type { TestRedis } from '../support/redis.ts';
 import { STORE_KINDS } from '../support/stores.ts';

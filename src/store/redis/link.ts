@@ -1,5 +1,5 @@
 import type { Log } from '../../telemetry/log.ts';
-import { StoreUnavailable } from '../store.ts';
+import { StoreFull, StoreUnavailable } from '../store.ts';
 import { causeOf } from './describe.ts';
 import { type Dial, SILENCE_MS } from './dial.ts';
 import { Primary } from './primary.ts';
@@ -30,7 +30,7 @@ export class Link {
   }
 
   async open(): Promise<void> {
-    if (!(await this.connect())) throw this.unavailable(this.cause);
+    if (!(await this.connect({ first: true }))) throw this.unavailable(this.cause);
   }
 
   async use<T>(work: (primary: Primary) => Promise<T>): Promise<T> {
@@ -55,12 +55,13 @@ export class Link {
   }
 
   private unavailable(cause: string): StoreUnavailable {
-    return new StoreUnavailable(`${this.description} is unavailable: ${cause}.`);
+    const Failure = /\bOOM\b/.test(cause) ? StoreFull : StoreUnavailable;
+    return new Failure(`${this.description} is unavailable: ${cause}.`);
   }
 
-  private async connect(): Promise<boolean> {
+  private async connect({ first = false } = {}): Promise<boolean> {
     try {
-      const primary = await Primary.reach(this.dial, this.key);
+      const primary = await Primary.reach(this.dial, this.key, first);
       if (this.closed) {
         primary.disconnect();
         return false;

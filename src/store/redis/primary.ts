@@ -1,5 +1,6 @@
 import { causeOf } from './describe.ts';
 import { type Dial, SILENCE_MS } from './dial.ts';
+import { requireCommands } from './needs.ts';
 import type { Connection } from './scripts.ts';
 
 /** Redis says nothing while it takes in a large write. The reader's shorter limit still finds a dead link. */
@@ -19,26 +20,26 @@ export class Primary {
   readonly writer: Connection;
   /** The server's run id, which a restart changes. */
   readonly incarnation: string;
-  private readonly key: string;
   private hasReplica = false;
   private followed = false;
   private currentWait: Promise<unknown> = Promise.resolve();
   private nextWait: Promise<unknown> | undefined;
 
-  private constructor(reader: Connection, writer: Connection, key: string, incarnation: string) {
+  private constructor(reader: Connection, writer: Connection, incarnation: string) {
     this.incarnation = incarnation;
     this.reader = reader;
     this.writer = writer;
-    this.key = key;
   }
 
-  static async reach(dial: Dial, key: string): Promise<Primary> {
+  static async reach(dial: Dial, key: string, first: boolean): Promise<Primary> {
     const reader = await dial(SILENCE_MS);
     let writer: Connection | undefined;
     try {
+      if (first) await requireCommands(reader, key);
       writer = await dial(WRITE_SILENCE_MS);
-      const primary = new Primary(reader, writer, key, await identity(reader));
-      await primary.inspect();
+      const primary = new Primary(reader, writer, await identity(reader));
+      // In a Cluster, the read fails unless this node serves our keys.
+      await Promise.all([reader.get(key), primary.inspect()]);
       if (peer(reader) !== peer(writer) && primary.incarnation !== (await identity(writer))) {
         throw new Error('its address leads to more than one server');
       }
@@ -51,11 +52,11 @@ export class Primary {
   }
 
   /**
-   * Rejects unless the node serves our keys, as a primary. A primary that has been replaced behind a partition is not told,
+   * Rejects unless the node is a primary. A primary that has been replaced behind a partition is not told,
    * and shows it only by losing its replicas. So that rejects too, and the next dial asks afresh who the primary is.
    */
   async inspect(): Promise<void> {
-    const [, replication] = await Promise.all([this.reader.get(this.key), this.reader.info('replication')]);
+    const replication = await this.reader.info('replication');
     if (/^role:(slave|replica)/m.test(replication)) throw new Error('the node is a replica, whose data may be stale');
     this.hasReplica = /^connected_slaves:[1-9]/m.test(replication);
     const followed = LIVE_REPLICA.test(replication);

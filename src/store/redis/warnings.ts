@@ -17,6 +17,11 @@ export async function redisWarnings(redis: Connection): Promise<string[]> {
   const field = (name: string): string | undefined => new RegExp(`^${name}:(\\S+)`, 'm').exec(info)?.[1];
   const warnings: string[] = [];
 
+  if (field('run_id') === undefined || field('role') === undefined) {
+    warnings.push(
+      "Redis's INFO has no run_id or no role, so a failover can go unnoticed and lose a halt. Use a Redis that reports both.",
+    );
+  }
   // The volatile policies evict only keys with an expiry, and ours have none.
   const policy = field('maxmemory_policy');
   if (policy?.startsWith('allkeys') && field('maxmemory') !== '0') {

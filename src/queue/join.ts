@@ -1,0 +1,112 @@
+import { raise } from '../alerts/events.ts';
+import type { Limits } from '../config/types.ts';
+import { timeOf } from '../json/shapes.ts';
+import type { ChatRequest } from '../provider/types.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { ATTEMPTS_KEPT, addFailure, sizeOf, withoutReply } from './attempts.ts';
+import { type Failure, isFinal, type StoredItem } from './item.ts';
+import { type RequestKey, speakers, speakFor } from './same.ts';
+import { attemptLists, items, repeats, requests, usage, witnesses, writeItem } from './tables.ts';
+
+export interface Hold extends Failure {
+  /** The id that a new item gets. Holding twice under one id holds once. */
+  id: string;
+  key: RequestKey;
+  route: string;
+  client: string;
+  requestId: string;
+  request: ChatRequest;
+}
+
+export interface Joined {
+  item: StoredItem | undefined;
+  created: boolean;
+  grew: boolean;
+}
+
+interface Writer {
+  limits: Limits;
+  now: number;
+  /** The row that counts this process's items. */
+  witness: string;
+  /** Called when the hold turns out only to add to its item's count, which conflicts with no other hold. */
+  onRepeat(): void;
+}
+
+const SUBJECT_CHARS = 160;
+const NAMED_FILE = /^(?:file: |\+\+\+ b\/|#+ File: '?)([^\n']+)|"fileName":"([^"]+)/im;
+
+function subjectOf(request: ChatRequest): string {
+  const text = request.text();
+  const named = NAMED_FILE.exec(text)?.findLast(Boolean)?.slice(0, SUBJECT_CHARS);
+  return (named ?? text.trimEnd().slice(-SUBJECT_CHARS).replace(/^.*\n/s, '')).replace(/\s+/g, ' ').trim();
+}
+
+/** Adds to the open item of the same request, or else makes one. */
+export async function join(tx: Transaction, hold: Hold, writer: Writer): Promise<Joined> {
+  const id = await tx.get(speakers, hold.key.exact);
+  const earlier = id === undefined ? undefined : await tx.get(items, id);
+  if (earlier?.id === hold.id) return { item: earlier, created: false, grew: false };
+  if (earlier?.status !== 'open') {
+    tx.replicate = true;
+    return { item: await create(tx, hold, id, writer), created: true, grew: true };
+  }
+  tx.add(repeats, earlier.id, 1);
+  const news = await newsIn(tx, earlier, hold, writer.limits);
+  if (!news) {
+    writer.onRepeat();
+    return { item: earlier, created: false, grew: false };
+  }
+  tx.replicate = true;
+  return { item: await addFailure(tx, earlier, news), created: false, grew: true };
+}
+
+/** What a repeat adds to its item: a new reason always, and another reply while the item and the queue have room. */
+async function newsIn(
+  tx: Transaction,
+  item: StoredItem,
+  failure: Failure,
+  { queueBytes }: Limits,
+): Promise<Failure | undefined> {
+  const { reason, attempts } = failure;
+  const newReason = !isFinal(item.reason) && item.reason !== reason;
+  const answered = attempts.some(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
+  if (!newReason && !(answered && (item.attemptCount ?? 0) < ATTEMPTS_KEPT)) return undefined;
+  if (await tx.atMost(usage, 'bytes', queueBytes - sizeOf(attempts))) return failure;
+  if (!newReason) return undefined;
+  return { ...failure, attempts: isFinal(reason) ? attempts.map(withoutReply) : [] };
+}
+
+async function create(
+  tx: Transaction,
+  hold: Hold,
+  replaces: string | undefined,
+  writer: Writer,
+): Promise<StoredItem | undefined> {
+  const { id, key, route, client, requestId, request, reason, message, attempts } = hold;
+  const { queueItems, queueBytes } = writer.limits;
+  const bytes = request.bytes.length + sizeOf(attempts);
+  const room = await Promise.all([
+    tx.atMost(usage, 'items', queueItems - 1),
+    tx.atMost(usage, 'bytes', queueBytes - bytes),
+  ]);
+  if (room.includes(false)) return undefined;
+  const { now, witness } = writer;
+  const about = {
+    route,
+    client,
+    requestId,
+    subject: subjectOf(request),
+    reason,
+    message,
+    model: attempts.at(-1)?.model,
+  };
+  const item: StoredItem = { id, status: 'open', ...about, createdAt: timeOf(now), sameKey: key.exact, bytes };
+  writeItem(tx, undefined, item);
+  tx.put(requests, id, request.bytes.toString('base64'));
+  tx.put(attemptLists, id, attempts);
+  await speakFor(tx, key.exact, id, replaces);
+  tx.add(witnesses, witness, 1);
+  raise(tx, { type: 'hold', id, route, reason }, now);
+  return item;
+}

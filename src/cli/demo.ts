@@ -3,11 +3,12 @@ import { variable } from '../config/variables.ts';
 import { type Beat, giveTour, LEFT_HALTED } from '../demo/tour.ts';
 import { openStage, type Stage } from '../demo/tour-stage.ts';
 import { silentLog } from '../telemetry/log.ts';
-import { type Exit, GOOD, interruption } from './exit.ts';
+import { CannotRun, type Exit, GOOD, interruption } from './exit.ts';
 import { commandLine } from './options.ts';
 import { aside, out, styled } from './terminal.ts';
 
 const USUAL_PORT = 8080;
+const MAX_PORT = 65_535;
 
 function show(beat: Beat): void {
   if (beat.kind === 'table') out.table(beat.header, beat.rows, '  ');
@@ -42,10 +43,12 @@ function invite({ url }: Stage, generated: string | undefined): void {
   out.line(styled('bold', `The demo is up at ${url} (simulated models; Ctrl-C stops it)`));
 }
 
-export async function demo({ json }: { json?: boolean }): Promise<Exit> {
+export async function demo({ json, port }: { json?: boolean; port?: string }): Promise<Exit> {
+  if (port !== undefined && !(/^\d+$/.test(port) && Number(port) <= MAX_PORT))
+    throw new CannotRun(`--port must be a number from 0 to ${MAX_PORT}, not "${port}".`);
   const interrupted = interruption();
   const own = variable(process.env, 'ADMIN_TOKEN');
-  const env = { PORT: variable(process.env, 'PORT'), ADMIN_TOKEN: own ?? randomBytes(16).toString('hex') };
+  const env = { PORT: port ?? variable(process.env, 'PORT'), ADMIN_TOKEN: own ?? randomBytes(16).toString('hex') };
   const generated = own ? undefined : env.ADMIN_TOKEN;
   const stage = await openStage(env, USUAL_PORT, { log: silentLog, now: Date.now, random: Math.random });
   try {

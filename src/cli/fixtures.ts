@@ -1,6 +1,6 @@
 import type { AddedFixture, Expectation } from '../fixtures/added.ts';
 import type { Capture } from '../fixtures/captures.ts';
-import type { FixtureList } from '../http/admin-fixtures.ts';
+import type { FixtureDetail, FixtureList } from '../http/admin-fixtures.ts';
 import { CannotRun, type Exit, GOOD } from './exit.ts';
 import { commandLine, type RemoteOptions } from './options.ts';
 import { connect, path } from './remote.ts';
@@ -32,12 +32,31 @@ function showFixtures(options: RemoteOptions, { items, captures }: FixtureList):
   if (!advisory) return;
   out.line();
   out.say('An advisory fixture is asked and reported, but cannot strike or halt until it is confirmed:');
+  out.command(commandLine(options, 'fixtures', 'show', advisory.id));
   out.command(commandLine(options, 'fixtures', 'confirm', advisory.id));
 }
 
 export async function list(options: RemoteOptions): Promise<Exit> {
   const fixtures = await (await connect(options)).admin<FixtureList>('/fixtures');
   present(options, fixtures, (data) => showFixtures(options, data));
+  return GOOD;
+}
+
+export async function show(id: string, options: RemoteOptions): Promise<Exit> {
+  const fixture = await (await connect(options)).admin<FixtureDetail>(path`/fixtures/${id}`);
+  present(options, fixture, ({ status, route, results }) => {
+    out.say(`${id} is ${status} on the route ${route}, and expects ${expected(fixture)}.`);
+    out.line();
+    out.table(
+      ['MODEL', 'LATEST', 'SEVERITY', 'MISSED'],
+      results.map(({ model, latest, missed, answered }) => [
+        model,
+        latest?.verdict ?? 'not asked yet',
+        latest?.severity ?? '',
+        `${missed} of ${answered}`,
+      ]),
+    );
+  });
   return GOOD;
 }
 

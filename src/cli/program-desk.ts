@@ -87,6 +87,9 @@ export function defineFixtures(program: Command): void {
   remote(
     define(fixtures, 'list', 'list added fixtures and waiting captures (the default)', ['fixtures list'], true),
   ).action(lazily(load, ({ list }) => list));
+  remote(define(fixtures, 'show <id>', 'show how the models fare on an added fixture', ['fixtures show ID'])).action(
+    lazily(load, ({ show }) => show),
+  );
   remote(define(fixtures, 'capture', 'turn the next matching request into an advisory fixture', [capture]))
     .requiredOption('--route <name>', 'the route to watch')
     .requiredOption('--containing <text>', 'text that the request holds')
@@ -100,7 +103,7 @@ export function defineFixtures(program: Command): void {
     define(fixtures, 'remove <id>', 'remove an added fixture or a waiting capture', ['fixtures remove ID']),
   ).action(lazily(load, ({ remove }) => remove));
   remote(
-    define(fixtures, 'export', 'print added fixtures as a fixtures file', [
+    define(fixtures, 'export', 'print added fixtures as a fixtures file; advisory ones stay advisory', [
       'fixtures export --status confirmed > fixtures.json',
     ]),
   )

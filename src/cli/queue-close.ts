@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import type { BulkReport, ItemDetail } from '../http/admin-queue.ts';
+import type { ItemDetail } from '../app/item-view.ts';
+import type { BulkReport } from '../http/admin-queue.ts';
 import { BAD_VERDICT, CannotRun, type Exit, GOOD } from './exit.ts';
 import { commandLine, type RemoteOptions } from './options.ts';
 import { everyItem, type Filter } from './queue-list.ts';

@@ -1,4 +1,4 @@
-import type { ItemPage } from '../queue/reading.ts';
+import type { ItemList } from '../app/item-view.ts';
 import { BAD_VERDICT, CannotRun, type Exit, GOOD } from './exit.ts';
 import { commandLine, type RemoteOptions } from './options.ts';
 import { connect, type Remote } from './remote.ts';
@@ -15,11 +15,11 @@ type Listing = RemoteOptions & Filter & { limit?: string; cursor?: string; all?:
 
 const LARGEST_PAGE = 500;
 
-export async function everyItem(remote: Remote, { status, route, reason }: Filter): Promise<ItemPage> {
-  const items: ItemPage['items'] = [];
+export async function everyItem(remote: Remote, { status, route, reason }: Filter): Promise<ItemList> {
+  const items: ItemList['items'] = [];
   let cursor: string | undefined;
   do {
-    const page = await remote.admin<ItemPage>('/queue', {
+    const page = await remote.admin<ItemList>('/queue', {
       query: { status, route, reason, cursor, limit: LARGEST_PAGE },
     });
     items.push(...page.items);
@@ -28,7 +28,7 @@ export async function everyItem(remote: Remote, { status, route, reason }: Filte
   return { items, next: null, total: items.length };
 }
 
-function showPage(options: Listing, { items, next, total }: ItemPage): void {
+function showPage(options: Listing, { items, next, total }: ItemList): void {
   const { status = 'open' } = options;
   const [first] = items;
   if (!first) {
@@ -40,7 +40,7 @@ function showPage(options: Listing, { items, next, total }: ItemPage): void {
     ago(item.createdAt),
     item.route,
     item.count > 1 ? `${item.reason} ×${item.count}` : item.reason,
-    item.subject,
+    item.withdrawn ? `(answer withdrawn) ${item.subject}` : item.subject,
   ]);
   out.table(['ID', 'HELD', 'ROUTE', 'REASON', 'SUBJECT'], rows);
   out.line();
@@ -57,7 +57,7 @@ export async function list(options: Listing): Promise<Exit> {
   const remote = await connect(options);
   const page = options.all
     ? await everyItem(remote, options)
-    : await remote.admin<ItemPage>('/queue', { query: { status, route, reason, limit, cursor } });
+    : await remote.admin<ItemList>('/queue', { query: { status, route, reason, limit, cursor } });
   // A misspelt route has no items either, and must not pass a CI job.
   if (route !== undefined && page.total === 0 && !Object.hasOwn(remote.state.routes, route))
     throw new CannotRun(`There is no route ${route}. The routes are: ${Object.keys(remote.state.routes).join(', ')}.`);

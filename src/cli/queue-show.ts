@@ -1,4 +1,4 @@
-import type { ItemDetail } from '../http/admin-queue.ts';
+import type { ItemDetail, Withdrawal } from '../app/item-view.ts';
 import { isObject } from '../json/object.ts';
 import type { Attempt } from '../queue/item.ts';
 import { type Exit, GOOD } from './exit.ts';
@@ -6,6 +6,11 @@ import { commandLine, type RemoteOptions } from './options.ts';
 import { connect, path } from './remote.ts';
 import { out, present, styled } from './terminal.ts';
 import { when } from './words.ts';
+
+const WITHDRAWALS: Record<Withdrawal, string> = {
+  model_halted: 'The model that answered has since been halted.',
+  contract_changed: "The answer does not pass its route's contract as it is now.",
+};
 
 const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value ?? null));
 
@@ -48,6 +53,7 @@ function showItem(options: RemoteOptions, item: ItemDetail): void {
   const facts = Object.entries({
     Item: item.id,
     Status: closed ?? item.status,
+    Withdrawn: item.withdrawn && `${WITHDRAWALS[item.withdrawn]} The client no longer gets this answer.`,
     Held: `${when(item.createdAt)}${item.count > 1 ? `, ${item.count} times` : ''}`,
     From: `${item.client}, on the route ${item.route} (${item.requestId})`,
     Why: item.message,
@@ -58,10 +64,11 @@ function showItem(options: RemoteOptions, item: ItemDetail): void {
     undefined,
     facts.flatMap(([name, value]) => (value ? [[styled('dim', name), value]] : [])),
   );
+  if (item.request === null) out.say('The request and replies were removed to make room.');
   showRequest(item.request);
   for (const attempt of item.attempts) showAttempt(attempt);
   if (item.answeredBy) {
-    out.heading(`Answer (${item.answeredBy})`);
+    out.heading(`${item.withdrawn ? 'Withdrawn answer' : 'Answer'} (${item.answeredBy})`);
     out.quote(asText(item.answer));
   }
   if (item.status === 'open') showWayOn(options, item);

@@ -45,6 +45,11 @@ export function fixturesOf(given: RouteSettings['fixtures'], exam: Exam): Fixtur
     ids.add(fixture.id);
     checkAskable(fixture, exam, here);
   }
+  if (found.length > 0 && found.every(({ fixture }) => fixture.advisory)) {
+    place.mistake(
+      'every fixture is advisory, so none could prove a model; confirm one and export again, or list others beside them, such as shipped',
+    );
+  }
   return found.map(({ fixture }) => fixture);
 }
 

@@ -20,6 +20,67 @@ function allowedValues(error: ErrorObject): unknown[] | undefined {
     : undefined;
 }
 
+const TYPES: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  integer: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'an object',
+};
+
+const some = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
+const entries = (count: number): string => some(count, 'entry', 'entries');
+
+/** What the schema asks, in plain words. The rarer keywords keep Ajv's. */
+function ruleOf({ keyword, params, message }: ErrorObject): string | undefined {
+  const { limit } = params;
+  switch (keyword) {
+    case 'type':
+      return `must be ${[params.type]
+        .flat()
+        .map((type) => TYPES[type] ?? type)
+        .join(' or ')}`;
+    case 'minimum':
+      return `must be at least ${limit}`;
+    case 'maximum':
+      return `must be at most ${limit}`;
+    case 'exclusiveMinimum':
+      return `must be more than ${limit}`;
+    case 'exclusiveMaximum':
+      return `must be less than ${limit}`;
+    case 'minLength':
+      return limit === 1 ? 'must not be empty' : `must have at least ${limit} characters`;
+    case 'maxLength':
+      return `must have at most ${some(limit, 'character')}`;
+    case 'minItems':
+      return `must have at least ${entries(limit)}`;
+    case 'maxItems':
+    case 'items':
+    case 'additionalItems':
+    case 'unevaluatedItems':
+      return `must have at most ${entries(limit)}`;
+    case 'minProperties':
+      return `must have at least ${some(limit, 'key')}`;
+    case 'maxProperties':
+      return `must have at most ${some(limit, 'key')}`;
+    case 'uniqueItems':
+      return 'must not have the same entry twice';
+    case 'pattern':
+      return params.pattern === '\\S' ? 'must not be blank' : `must fit the pattern /${params.pattern}/`;
+    case 'format':
+      return `must be a valid ${params.format}`;
+    case 'not':
+    case 'false schema':
+      return 'the contract rules that out';
+    case 'anyOf':
+    case 'oneOf':
+      return `must fit ${keyword === 'oneOf' ? 'exactly ' : ''}one of the forms that the contract allows`;
+    default:
+      return message;
+  }
+}
+
 function word(error: ErrorObject): Violation {
   const { keyword, instancePath, params, data } = error;
   const key = params.missingProperty ?? params.additionalProperty ?? params.unevaluatedProperty;
@@ -31,7 +92,7 @@ function word(error: ErrorObject): Violation {
   }
   const allowed = allowedValues(error);
   const shown = Array.isArray(data) ? 'a list' : isObject(data) ? 'an object' : quote(data);
-  const rule = allowed ? `must be one of ${allowed.map(quote).join(', ')}` : error.message;
+  const rule = allowed ? `must be one of ${allowed.map(quote).join(', ')}` : ruleOf(error);
   return violation(allowed ? 'enum' : keyword, instancePath, `${placeOf(instancePath)} is ${shown}, and ${rule}.`);
 }
 

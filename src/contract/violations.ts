@@ -3,6 +3,7 @@ import type { Violation } from './types.ts';
 const MAX_VIOLATIONS = 20;
 const MAX_CODE = 80;
 const MAX_MESSAGE = 300;
+const MAX_POINTER = 200;
 const MAX_QUOTE = 60;
 
 function cut(text: string, length: number): string {
@@ -21,7 +22,9 @@ export function violation(kind: string, pointer: string, message: string): Viola
     .replace(/\/\d+(?=\/|$)/g, '/*')
     .slice(1)
     .replace(/[^\w/*.-]/g, '_');
-  return { code: (place ? `${kind}:${place}` : kind).slice(0, MAX_CODE), message: cut(message, MAX_MESSAGE) };
+  const code = (place ? `${kind}:${place}` : kind).slice(0, MAX_CODE);
+  // A pointer that was cut short would name another place.
+  return { code, message: cut(message, MAX_MESSAGE), ...(pointer && pointer.length <= MAX_POINTER && { pointer }) };
 }
 
 /** Names a place in a reply for a message. */

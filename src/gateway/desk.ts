@@ -1,13 +1,13 @@
 import type { Route } from '../config/types.ts';
 import type { Contract, Violation } from '../contract/types.ts';
-import { type AddedFixture, addFixture, expectationOf } from '../fixtures/added.ts';
+import { type AddedFixture, addedFixtures, addFixture, expectationOf } from '../fixtures/added.ts';
 import { readRequest } from '../provider/request.ts';
 import { Cancellation, type ChatRequest } from '../provider/types.ts';
 import { closeItem } from '../queue/closing.ts';
 import { addFailure } from '../queue/holds.ts';
 import type { StoredItem } from '../queue/item.ts';
 import { heldRequest } from '../queue/reading.ts';
-import { items, writeItem } from '../queue/tables.ts';
+import { items, resolutions, writeItem } from '../queue/tables.ts';
 import { audit } from '../registry/audit.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import { Failover } from './failover.ts';
@@ -24,6 +24,7 @@ export type Ruling =
   | { kind: 'route_gone'; route: string }
   | { kind: 'bad_answer'; violations: Violation[] }
   | { kind: 'withdrawn' }
+  | { kind: 'trimmed' }
   | { kind: 'has_fixture'; fixture: string }
   | { kind: 'fixtures_full' };
 
@@ -52,10 +53,11 @@ async function withItem(
 
 async function openCase({ store, config }: Gateway, id: string, status: StoredItem['status']): Promise<Case | Ruling> {
   const [item, bytes] = await Promise.all([items.get(store, id), heldRequest(store, id)]);
-  if (!item || !bytes) return { kind: 'not_found' };
+  if (!item) return { kind: 'not_found' };
   if (item.status !== status) return { kind: 'wrong_status', item };
   const route = config.routes.get(item.route);
   if (!route?.contract) return { kind: 'route_gone', route: item.route };
+  if (!bytes) return { kind: 'trimmed' };
   const read = readRequest(bytes, ANY_DEPTH);
   if (read.kind === 'invalid') throw new Error(`The stored request of ${id} cannot be read: ${read.code}.`);
   return { item, route, contract: route.contract, request: read.request };
@@ -127,6 +129,14 @@ export async function retry(gateway: Gateway, id: string, by: string): Promise<R
   });
 }
 
+/** Whether a resolved item's answer passes the contract that its route has now. Without its request, it is taken to. */
+export async function passesNow(gateway: Gateway, id: string): Promise<boolean> {
+  const [held, resolution] = await Promise.all([openCase(gateway, id, 'resolved'), resolutions.get(gateway.store, id)]);
+  if ('kind' in held) return held.kind === 'trimmed';
+  if (!resolution) return false;
+  return held.contract.judge(resolution.choices, { requestText: () => held.request.text() }).kind === 'pass';
+}
+
 /** Makes a fixture of an item that is resolved already. */
 export async function makeFixture(gateway: Gateway, id: string, by: string): Promise<Ruling> {
   const held = await openCase(gateway, id, 'resolved');
@@ -136,7 +146,8 @@ export async function makeFixture(gateway: Gateway, id: string, by: string): Pro
   const verdict = held.contract.judge(resolution.choices, { requestText: () => held.request.text() });
   if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
   return withItem(gateway, id, 'resolved', async (tx, item) => {
-    if (item.fixture) return { kind: 'has_fixture', fixture: item.fixture };
+    if (item.fixture && (await tx.get(addedFixtures, item.fixture)))
+      return { kind: 'has_fixture', fixture: item.fixture };
     const added = await fixtureFrom(tx, held, verdict, by, gateway.now());
     if (!added) return { kind: 'fixtures_full' };
     writeItem(tx, item, { ...item, fixture: added.id });

@@ -3,6 +3,7 @@ import type { Service } from '../app/service.ts';
 import { checkFixture } from '../contract/grade.ts';
 import { AddedFixture, addedFixtures, Expectation, loadAdded, MAX_ADDED, ruleOnFixture } from '../fixtures/added.ts';
 import { Capture, MAX_CAPTURES } from '../fixtures/captures.ts';
+import { ModelResults, resultsOn } from '../fixtures/results.ts';
 import { fixturesFull } from './admin-queue.ts';
 import { type Api, ById, describe, EXACT, routeNamed } from './api.ts';
 import { ApiError } from './errors.ts';
@@ -19,7 +20,17 @@ const InFileForm = Type.Object({
   request: Type.Optional(Type.Record(Type.String(), Type.Unknown())),
 });
 
-export const FixtureDetail = Type.Object({ ...AddedFixture.properties, ...InFileForm.properties });
+const Exported = Type.Object({
+  id: Type.String(),
+  advisory: Type.Optional(Type.Boolean({ description: 'Not confirmed: from a file too, it cannot strike or halt' })),
+  ...Type.Omit(InFileForm, ['id']).properties,
+});
+
+export const FixtureDetail = Type.Object({
+  ...AddedFixture.properties,
+  ...InFileForm.properties,
+  results: Type.Array(ModelResults, { description: 'For each model of its route' }),
+});
 export type FixtureDetail = Static<typeof FixtureDetail>;
 
 const notFound = (id: string): ApiError => new ApiError(404, 'fixture_not_found', `There is no added fixture ${id}.`);
@@ -40,7 +51,7 @@ export function adminFixtureRoutes(api: Api, service: Service): void {
     '/fixtures/export',
     {
       schema: {
-        ...describe('admin', 'Added fixtures, as a fixtures file', Type.Array(InFileForm)),
+        ...describe('admin', 'Added fixtures, as a fixtures file', Type.Array(Exported)),
         querystring: Which,
       },
     },
@@ -49,17 +60,26 @@ export function adminFixtureRoutes(api: Api, service: Service): void {
         service.app.store,
         ({ route, status }) => route === (query.route ?? route) && status === (query.status ?? status),
       );
-      return found.map(({ fixture }) => fixture);
+      return found.map(({ added, fixture }) =>
+        added.status === 'advisory' ? { ...fixture, advisory: true } : fixture,
+      );
     },
   );
 
   api.get(
     '/fixtures/:id',
-    { schema: { ...describe('admin', 'One added fixture, with its request', FixtureDetail), params: ById } },
+    {
+      schema: {
+        ...describe('admin', 'One added fixture, with its request and how the models fare on it', FixtureDetail),
+        params: ById,
+      },
+    },
     async ({ params: { id } }) => {
-      const [found] = await loadAdded(service.app.store, (added) => added.id === id);
+      const { store, config } = service.app;
+      const [found] = await loadAdded(store, (added) => added.id === id);
       if (!found) throw notFound(id);
-      return { ...found.added, ...found.fixture };
+      const route = config.routes.get(found.added.route);
+      return { ...found.added, ...found.fixture, results: route ? await resultsOn(store, route, id) : [] };
     },
   );
 

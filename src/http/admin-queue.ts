@@ -1,27 +1,17 @@
 import { type Static, Type } from '@sinclair/typebox';
 import pLimit from 'p-limit';
 import type { App } from '../app/assemble.ts';
+import { ItemDetail, ItemList, itemDetail, listed } from '../app/item-view.ts';
 import type { Service } from '../app/service.ts';
 import { MAX_ADDED } from '../fixtures/added.ts';
 import { dismiss, makeFixture, type Ruling, resolve, retry } from '../gateway/desk.ts';
-import { OneOf, OrNull } from '../json/shapes.ts';
+import { OneOf } from '../json/shapes.ts';
 import { HoldReason, ItemStatus } from '../queue/item.ts';
-import { ItemPage, listItems, readWholeItem, WholeItem } from '../queue/reading.ts';
+import { listItems } from '../queue/reading.ts';
 import { type Api, ById, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
 import { ApiError } from './errors.ts';
 
-export const ItemDetail = Type.Object({
-  ...WholeItem.properties,
-  contract: OrNull(
-    Type.Object({
-      name: Type.String(),
-      format: OneOf(['json', 'yaml', 'text']),
-      levels: Type.Array(Type.String()),
-      schema: Type.Unknown(),
-    }),
-  ),
-});
-export type ItemDetail = Static<typeof ItemDetail>;
+export type { ItemDetail };
 
 export const BulkReport = Type.Object({
   results: Type.Array(
@@ -66,13 +56,17 @@ function errorOf(id: string, ruling: Exclude<Ruling, { kind: 'done' }>): ApiErro
       });
     }
     case 'still_held':
-      return new ApiError(409, 'still_held', `${id} is still held. ${ruling.message}`, { final: true });
+      return new ApiError(409, 'still_held', `The retry failed, so ${id} is still held. ${ruling.message}`, {
+        final: true,
+      });
     case 'withdrawn':
       return new ApiError(
         409,
         'answer_withdrawn',
         `The model that answered ${id} has since been halted, so its answer cannot be a floor.`,
       );
+    case 'trimmed':
+      return new ApiError(409, 'request_removed', `The request of ${id} was removed to make room in the queue.`);
     case 'has_fixture':
       return new ApiError(409, 'has_fixture', `${id} is the fixture ${ruling.fixture} already.`);
     case 'fixtures_full':
@@ -80,17 +74,11 @@ function errorOf(id: string, ruling: Exclude<Ruling, { kind: 'done' }>): ApiErro
   }
 }
 
-async function detailOf({ store, config }: App, id: string, ruling: Ruling = { kind: 'done' }): Promise<ItemDetail> {
+async function detailOf(app: App, id: string, ruling: Ruling = { kind: 'done' }): Promise<ItemDetail> {
   if (ruling.kind !== 'done') throw errorOf(id, ruling);
-  const item = await readWholeItem(store, id);
+  const item = await itemDetail(app, id);
   if (!item) throw errorOf(id, { kind: 'not_found' });
-  const contract = config.routes.get(item.route)?.contract;
-  return {
-    ...item,
-    contract: contract
-      ? { name: contract.name, format: contract.format, levels: [...contract.levels], schema: contract.schema }
-      : null,
-  };
+  return item;
 }
 
 /** The manual queue, for the people who work it. */
@@ -108,13 +96,15 @@ export function adminQueueRoutes(api: Api, service: Service): void {
     '/queue',
     {
       schema: {
-        ...describe('admin', 'List queue items: open ones unless told, oldest first', ItemPage),
+        ...describe('admin', 'List queue items: open ones unless told, oldest first', ItemList),
         querystring: Filter,
       },
     },
-    ({ query }) => {
+    async ({ query }) => {
       const { status = 'open', route, reason, limit = PAGE, cursor } = query;
-      return listItems(service.app.store, { status, route, reason }, limit, cursor);
+      const { app } = service;
+      const page = await listItems(app.store, { status, route, reason }, limit, cursor);
+      return { ...page, items: await Promise.all(page.items.map((item) => listed(app, item))) };
     },
   );
 

@@ -23,7 +23,8 @@ test('a wrong token and an expired one each say so, and an answer outlasts the n
   await shows(page.getByRole('alert'), 'not an admin token');
   await signIn(page);
   await page.getByRole('textbox', { name: 'reason' }).fill('Half a thought');
-  expect(await page.evaluate('[sessionStorage.length, localStorage.length, document.cookie]')).toEqual([1, 0, '']);
+  // The token and the unsent answer, and both only in this tab.
+  expect(await page.evaluate('[sessionStorage.length, localStorage.length, document.cookie]')).toEqual([2, 0, '']);
 
   await gateway.reload({ auth: { admins: { 'on-call': 'the-rotated-admin-token' } } });
   await page.getByText('no longer accepts your token').waitFor();

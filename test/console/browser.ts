@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { type Browser, chromium, type Locator, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { configOf } from '../../src/config/load.ts';
+import type { Config } from '../../src/config/types.ts';
 import { competent } from '../../src/demo/behaviours.ts';
 import { type Behaviour, startSimulatedProvider } from '../../src/demo/provider.ts';
 import type { listen } from '../../src/http/listen.ts';
@@ -12,16 +13,23 @@ import { INSTALLING_MS, needProgram } from '../support/programs.ts';
 export const MODEL = 'vendor/model:a';
 
 /** A gateway from the built copy, which has the page's bundle, in front of one simulated model. */
-export async function gatewayWithConsole(settings: Record<string, any> = {}, behaviour: Behaviour = competent) {
+export async function gatewayWithConsole(
+  settings: Record<string, any> = {},
+  behaviour: Behaviour = competent,
+  store?: Config['store'],
+) {
   const built: { listen: typeof listen } = await import(join(process.env.CANARYGATE_TEST_BUILD!, 'http/listen.js'));
   const cwd = scratchFolder();
   const provider = await startSimulatedProvider({ [MODEL]: behaviour });
-  const configFor = (more: object) =>
-    configOf(settingsFor(provider.baseUrl, [MODEL], { log: { level: 'silent' }, ...settings, ...more }), {
+  const configFor = async (more: object) => ({
+    ...(await configOf(settingsFor(provider.baseUrl, [MODEL], { log: { level: 'silent' }, ...settings, ...more }), {
       env: {},
       cwd,
-    });
-  const gateway = await built.listen(await configFor({}), { log: silentLog, now: Date.now, random: Math.random });
+    })),
+    ...(store && { store }),
+  });
+  const start = async () => built.listen(await configFor({}), { log: silentLog, now: Date.now, random: Math.random });
+  const gateway = await start();
   onTestFinished(async () => {
     await provider.close();
     await gateway.close();
@@ -32,6 +40,12 @@ export async function gatewayWithConsole(settings: Record<string, any> = {}, beh
     ...client,
     provider,
     app: gateway.service.app,
+    /** Another gateway on the same `store`. */
+    async replica() {
+      const other = await start();
+      onTestFinished(() => other.close());
+      return other.url;
+    },
     reload: async (more: object) => gateway.reload(await configFor(more)),
     /** Has a request held for this reply, and gives its item's id. */
     async hold(content?: string, reply = 'Looks fine to me!', model = 'review') {
@@ -83,3 +97,7 @@ export async function downloadFrom(page: Page, name: string) {
   const [download] = await Promise.all([page.waitForEvent('download'), button(page, name).click()]);
   return Buffer.concat(await (await download.createReadStream()).toArray()).toString();
 }
+
+/** The tag and text of the element that has the focus. */
+export const focused = (page: Page) =>
+  page.evaluate(() => `${document.activeElement?.tagName} ${document.activeElement?.textContent}`.trim());

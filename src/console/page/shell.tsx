@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
 import type { State } from '../../app/state-schema.ts';
+import { clearStoredEntries } from './answer/entries.ts';
 import { signOut } from './api.ts';
 import { AuditLog } from './audit.tsx';
 import { FixturesPage } from './fixtures/page.tsx';
@@ -42,6 +43,11 @@ function Page({ page, subject, state }: { page: string; subject: string; state: 
   );
 }
 
+function leave(): void {
+  clearStoredEntries();
+  signOut('signed_out');
+}
+
 export function Shell(): JSX.Element {
   const { page, subject } = place.use();
   const state = useLoad<State>('state', { everyMs: 2000 });
@@ -74,7 +80,7 @@ export function Shell(): JSX.Element {
           ) : (
             state.data && <Badge label={HEALTH[state.data.status]} />
           )}
-          <button type="button" class="quiet" onClick={() => signOut('signed_out')}>
+          <button type="button" class="quiet" onClick={leave}>
             Sign out
           </button>
         </div>

@@ -1,3 +1,4 @@
+import type { ListedItem } from '../../app/item-view.ts';
 import type { ModelState, State } from '../../app/state-schema.ts';
 import type { HoldReason, ItemStatus } from '../../queue/item.ts';
 import type { RunSummary, Trigger } from '../../registry/records.ts';
@@ -49,3 +50,6 @@ export const ITEM_STATUSES: Record<ItemStatus, Label> = {
   resolved: ['Resolved', 'good'],
   dismissed: ['Dismissed', 'plain'],
 };
+
+export const statusOf = ({ status, withdrawn }: ListedItem): Label =>
+  withdrawn ? ['Answer withdrawn', 'bad'] : ITEM_STATUSES[status];

@@ -1,4 +1,6 @@
+import { formatPointer } from '../../../contract/pointer.ts';
 import { isObject } from '../../../json/object.ts';
+import { Refusal } from '../api.ts';
 import type { Shape } from './shape.ts';
 
 /** What has been entered so far. A choice, a number and JSON are kept as their text; undefined is untouched. */
@@ -8,7 +10,7 @@ export const memberOf = (draft: Draft, key: string): Draft =>
   isObject(draft) && Object.hasOwn(draft, key) ? (draft as Record<string, Draft>)[key] : undefined;
 
 /** The value that a draft stands for; undefined leaves it out. Nothing that carries a judgement has a default. */
-export function answerOf(shape: Shape, draft: Draft, required = true): unknown {
+export function answerOf(shape: Shape, draft: Draft, required = true, steps: string[] = []): unknown {
   if (draft === null) return null;
   const text = typeof draft === 'string' ? draft : '';
   switch (shape.kind) {
@@ -22,15 +24,18 @@ export function answerOf(shape: Shape, draft: Draft, required = true): unknown {
       try {
         return text.trim() === '' ? undefined : JSON.parse(text);
       } catch (error) {
-        throw new Error(`A field that takes JSON holds something else: ${(error as Error).message}`);
+        const message = `This is not JSON: ${(error as Error).message}`;
+        throw new Refusal(400, { message, violations: [{ code: 'not_json', message, pointer: formatPointer(steps) }] });
       }
     case 'list':
-      return Array.isArray(draft) ? draft.map((each) => answerOf(shape.item(), each)) : undefined;
+      return Array.isArray(draft)
+        ? draft.map((each, index) => answerOf(shape.item(), each, true, [...steps, `${index}`]))
+        : undefined;
     case 'object': {
       if (draft === undefined && (!required || shape.nullable)) return undefined;
       const entries = shape.members.map((member) => [
         member.key,
-        answerOf(member.shape(), memberOf(draft, member.key), member.required),
+        answerOf(member.shape(), memberOf(draft, member.key), member.required, [...steps, member.key]),
       ]);
       return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
     }

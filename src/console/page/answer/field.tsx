@@ -1,11 +1,17 @@
 import type { JSX } from 'preact';
-import { useId } from 'preact/hooks';
+import { useContext, useId, useRef } from 'preact/hooks';
+import { formatPointer } from '../../../contract/pointer.ts';
+import { visible } from '../format.ts';
 import { Button } from '../parts/form.tsx';
+import { inWords, OPENING_POINTER } from '../parts/states.tsx';
 import { type Draft, memberOf } from './draft.ts';
+import { Guide, severityHint } from './guide.ts';
 import type { Shape } from './shape.ts';
 
 interface FieldProps<S extends Shape = Shape> {
   name: string;
+  /** Its place in the answer. */
+  pointer: string;
   shape: S;
   required: boolean;
   draft: Draft;
@@ -42,7 +48,7 @@ function Choice({ shape, required, draft, onEdit }: Of<'choice'>): JSX.Element {
   );
 }
 
-function List({ name, shape, required, draft, onEdit }: Of<'list'>): JSX.Element {
+function List({ name, pointer, shape, required, draft, onEdit }: Of<'list'>): JSX.Element {
   const items = Array.isArray(draft) ? draft : [];
   const item = shape.item();
   return (
@@ -51,6 +57,7 @@ function List({ name, shape, required, draft, onEdit }: Of<'list'>): JSX.Element
         <div key={index} class="entry">
           <Field
             name={`${name} ${index + 1}`}
+            pointer={`${pointer}/${index}`}
             shape={item}
             required
             draft={each}
@@ -80,13 +87,14 @@ function List({ name, shape, required, draft, onEdit }: Of<'list'>): JSX.Element
   );
 }
 
-export function Members({ shape, draft, onEdit }: Pick<Of<'object'>, 'shape' | 'draft' | 'onEdit'>): JSX.Element {
+export function Members({ pointer, shape, draft, onEdit }: Omit<Of<'object'>, 'name' | 'required'>): JSX.Element {
   return (
     <>
       {shape.members.map((member) => (
         <Field
           key={member.key}
           name={member.key}
+          pointer={pointer + formatPointer([member.key])}
           shape={member.shape()}
           required={member.required}
           draft={memberOf(draft, member.key)}
@@ -97,10 +105,12 @@ export function Members({ shape, draft, onEdit }: Pick<Of<'object'>, 'shape' | '
   );
 }
 
-function Control(props: FieldProps): JSX.Element {
-  const { name, shape, required, draft, onEdit } = props;
+function Control(props: FieldProps & { errorId: string | undefined }): JSX.Element {
+  const { name, shape, required, draft, onEdit, errorId } = props;
   const typed = {
     'aria-label': name,
+    'aria-invalid': errorId !== undefined,
+    'aria-describedby': errorId,
     value: typeof draft === 'string' ? draft : '',
     onInput: (event: Event) => onEdit((event.currentTarget as HTMLInputElement).value),
   };
@@ -148,19 +158,38 @@ function limitsOf(shape: Shape): string | undefined {
 }
 
 export function Field(props: FieldProps): JSX.Element {
-  const { name, shape, required, draft, onEdit } = props;
+  const { name, pointer, shape, required, draft, onEdit } = props;
+  const guide = useContext(Guide);
+  const id = useId();
+  const beforeNull = useRef<Draft>(undefined);
+  if (draft !== null) beforeNull.current = draft;
+  const errors = guide.errors.get(pointer);
+  const errorId = errors && id;
   const hints = [!required && 'optional', limitsOf(shape), shape.description].filter(Boolean);
+  const scale = severityHint(guide.severity, pointer);
   return (
-    <fieldset>
+    <fieldset class={errors && 'refused'} aria-describedby={errorId}>
       <legend>
         {name} <span class="muted">{hints.join(' · ')}</span>
       </legend>
-      {draft !== null && <Control {...props} />}
+      {scale && <p class="note">{scale}</p>}
+      {draft !== null && <Control {...props} errorId={errorId} />}
       {shape.nullable && (
         <label class="check">
-          <input type="checkbox" checked={draft === null} onChange={() => onEdit(draft === null ? undefined : null)} />
+          <input
+            type="checkbox"
+            checked={draft === null}
+            onChange={() => onEdit(draft === null ? beforeNull.current : null)}
+          />
           No {name} (null)
         </label>
+      )}
+      {errors && (
+        <div id={id} class="error" role="alert">
+          {errors.map(({ code, message, pointer: place = '' }) => (
+            <p key={code}>{visible(place === pointer ? message.replace(OPENING_POINTER, 'This') : inWords(message))}</p>
+          ))}
+        </div>
       )}
     </fieldset>
   );

@@ -21,7 +21,7 @@ export const OPENING_POINTER = /^"\/([^"\\]*)"/;
 const stepInWords = (step: string): string =>
   step === '*' ? 'an entry' : /^\d+$/.test(step) ? `entry ${Number(step) + 1}` : step;
 
-const inWords = (message: string): string =>
+export const inWords = (message: string): string =>
   message.replace(OPENING_POINTER, (_, steps: string) => `The field ${steps.split('/').map(stepInWords).join(' › ')}`);
 
 export function Violations({ violations }: Pick<Refusal, 'violations'>): JSX.Element {

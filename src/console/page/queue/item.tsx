@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ItemDetail } from '../../../http/admin-queue.ts';
-import { ANSWER_FORM, AnswerForm } from '../answer/form.tsx';
+import type { ItemDetail } from '../../../app/item-view.ts';
+import { entries, keepEntry } from '../answer/entries.ts';
+import { AnswerForm, answerForm, focusIn } from '../answer/form.tsx';
 import { call, refusalOf } from '../api.ts';
 import { count, visible } from '../format.ts';
 import { useAct, useLoad } from '../load.ts';
@@ -12,7 +13,7 @@ import { Badge, When } from '../parts/marks.tsx';
 import { ChatRequest } from '../parts/request.tsx';
 import { Callout, Loaded, Refused } from '../parts/states.tsx';
 import { announce } from '../parts/toast.tsx';
-import { HOLD_REASONS, ITEM_STATUSES } from '../words.ts';
+import { HOLD_REASONS, statusOf } from '../words.ts';
 import { Attempts } from './attempts.tsx';
 import { useKeys } from './keys.tsx';
 import { Outcome } from './outcome.tsx';
@@ -23,16 +24,20 @@ interface ItemProps {
   onClosed(id: string): void;
 }
 
-const answerForm = (): HTMLFormElement | null => document.querySelector(`form#${ANSWER_FORM}`);
-
 function Item({ item, selecting, onClosed }: ItemProps & { item: ItemDetail }): JSX.Element {
   const { id, contract, status } = item;
   const path = `admin/queue/${id}`;
   const [ruling, resolving] = [useAct(), useAct()];
   const [dismissing, setDismissing] = useState(false);
-  const [beaten, setBeaten] = useState<{ answer: unknown }>();
+  const entry = entries.use()[id];
   const open = status === 'open';
   const busy = ruling.busy || resolving.busy;
+  const [wasOpen] = useState(open);
+  /** The person's own act came second. */
+  const [beaten, setBeaten] = useState(false);
+  // A colleague's act never takes the form from under the person's hands: their next letters would be shortcuts.
+  const typing = entry !== undefined && wasOpen && !beaten;
+  const first = `${item.closedBy} ${status} this item first.`;
 
   /** When a colleague was first, the item stays on the screen with what they did. */
   const close = async (act: string, body: Record<string, unknown>, done: string): Promise<void> => {
@@ -40,8 +45,11 @@ function Item({ item, selecting, onClosed }: ItemProps & { item: ItemDetail }): 
       await call('POST', `${path}/${act}`, body);
     } catch (error) {
       if (refusalOf(error).code !== 'already_closed') throw error;
-      return setBeaten({ answer: body.answer });
+      if (typeof body.reason === 'string')
+        keepEntry(id, { subject: item.subject, raw: false, draft: undefined, text: '', ...entry, note: body.reason });
+      return setBeaten(true);
     }
+    if (act === 'resolve') keepEntry(id, undefined);
     announce(done);
     onClosed(id);
   };
@@ -58,7 +66,7 @@ function Item({ item, selecting, onClosed }: ItemProps & { item: ItemDetail }): 
   useKeys({
     r: keyed && contract !== null && retry,
     d: keyed && (() => setDismissing(true)),
-    a: () => answerForm()?.querySelector<HTMLElement>('input, textarea, button')?.focus(),
+    a: () => focusIn(answerForm()),
     Escape: () => document.querySelector('main')?.focus({ preventScroll: true }),
     'Ctrl+Enter': !busy && (() => answerForm()?.requestSubmit()),
     'Ctrl+Shift+Enter':
@@ -70,7 +78,7 @@ function Item({ item, selecting, onClosed }: ItemProps & { item: ItemDetail }): 
       <header class="row spread">
         <div>
           <h2 class="subject">
-            {visible(item.subject)} <Badge label={open ? HOLD_REASONS[item.reason] : ITEM_STATUSES[status]} />
+            {visible(item.subject)} <Badge label={open ? HOLD_REASONS[item.reason] : statusOf(item)} />
           </h2>
           <p class="muted small">
             From {item.client} on {item.route}, <When at={item.createdAt} />.{' '}
@@ -89,22 +97,34 @@ function Item({ item, selecting, onClosed }: ItemProps & { item: ItemDetail }): 
           </div>
         )}
       </header>
-      <Refused refusal={ruling.refusal} />
+      {open && <Refused refusal={ruling.refusal} />}
+      {!open && !busy && (beaten || typing) && (
+        <Callout tone="warn" alert>
+          <div class="row spread">
+            <span>
+              {first} {entry ? 'What you typed was not sent, and is kept below.' : 'Nothing of yours was saved.'}
+            </span>
+            {typing && <Button onClick={() => setBeaten(true)}>Compare</Button>}
+          </div>
+        </Callout>
+      )}
       <div class="work">
         <div class="stack">
           <Attempts attempts={item.attempts} message={item.message} />
           <Card title="Request">
-            <ChatRequest request={item.request} />
+            {item.request === null ? (
+              <p class="muted">The request and replies were removed to make room.</p>
+            ) : (
+              <ChatRequest request={item.request} />
+            )}
           </Card>
         </div>
-        {!open && <Outcome item={item} beaten={beaten} />}
+        {!open && !(typing && contract) && <Outcome item={item} entry={entry} />}
         {open && !contract && (
           <Callout tone="warn">Its route is gone or has no contract, so it can only be dismissed.</Callout>
         )}
-        {open && contract && (
-          <AnswerForm item={item} contract={contract} busy={busy} onResolve={resolve}>
-            <Refused refusal={resolving.refusal} />
-          </AnswerForm>
+        {(open || typing) && contract && (
+          <AnswerForm item={item} contract={contract} busy={busy} refusal={resolving.refusal} onResolve={resolve} />
         )}
       </div>
       {dismissing && (
@@ -123,8 +143,8 @@ function Item({ item, selecting, onClosed }: ItemProps & { item: ItemDetail }): 
   );
 }
 
-/** Read again only after the person's own acts, so that the form is never taken from under their hands. */
-export function ItemPane({ id, ...rest }: ItemProps & { id: string }): JSX.Element {
-  const load = useLoad<ItemDetail>(`admin/queue/${encodeURIComponent(id)}`);
+/** `listed` is whether the list has the item: it leaves when someone closes it, and is then read again at once. */
+export function ItemPane({ id, listed, ...rest }: ItemProps & { id: string; listed: boolean }): JSX.Element {
+  const load = useLoad<ItemDetail>(`admin/queue/${encodeURIComponent(id)}`, { everyMs: 15_000, version: `${listed}` });
   return <Loaded load={load}>{(item) => <Item key={id} item={item} {...rest} />}</Loaded>;
 }

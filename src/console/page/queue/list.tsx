@@ -1,13 +1,13 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { Item } from '../../../queue/item.ts';
+import type { ListedItem } from '../../../app/item-view.ts';
 import { count, visible } from '../format.ts';
 import { When } from '../parts/marks.tsx';
 import { linkTo } from '../place.ts';
-import { HOLD_REASONS } from '../words.ts';
+import { HOLD_REASONS, statusOf } from '../words.ts';
 
 interface ListProps {
-  items: Item[];
+  items: ListedItem[];
   current: string;
   selected: ReadonlySet<string>;
   onToggle(ids: string[]): void;
@@ -34,7 +34,8 @@ export function ItemList({ items, current, selected, onToggle }: ListProps): JSX
           <a href={linkTo('queue', item.id)} aria-current={item.id === current ? 'true' : undefined}>
             <span class="name">{visible(item.subject) || '(no text)'}</span>
             <span class="note">
-              {HOLD_REASONS[item.reason][0]} · {item.route} · <When at={item.createdAt} />
+              {item.withdrawn ? <span class="grave">{statusOf(item)[0]}</span> : HOLD_REASONS[item.reason][0]} ·{' '}
+              {item.route} · <When at={item.createdAt} />
               {item.count > 1 && ` · ×${count(item.count)}`}
             </span>
           </a>

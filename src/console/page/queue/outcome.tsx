@@ -1,5 +1,7 @@
 import type { JSX } from 'preact';
-import type { ItemDetail } from '../../../http/admin-queue.ts';
+import type { ItemDetail, Withdrawal } from '../../../app/item-view.ts';
+import type { Entry } from '../answer/entries.ts';
+import { Unused } from '../answer/unused.tsx';
 import { call } from '../api.ts';
 import { visible } from '../format.ts';
 import { useAct } from '../load.ts';
@@ -13,34 +15,37 @@ import { linkTo } from '../place.ts';
 import { ITEM_STATUSES } from '../words.ts';
 import { useKeys } from './keys.tsx';
 
-/** How an item was closed. `beaten` is this person's own act, which came second. */
-export function Outcome({ item, beaten }: { item: ItemDetail; beaten: { answer: unknown } | undefined }): JSX.Element {
-  const { id, status, closedBy, closedAt, note, answer, answeredBy, fixture } = item;
+const WITHDRAWALS: Record<Withdrawal, string> = {
+  model_halted: 'The model that wrote it has since been halted.',
+  contract_changed: "It does not pass its route's contract as it is now.",
+};
+
+/** How an item was closed. `entry` is what this person had typed for it. */
+export function Outcome({ item, entry }: { item: ItemDetail; entry: Entry | undefined }): JSX.Element {
+  const { id, status, closedBy, closedAt, note, answer, answeredBy, fixture, withdrawn } = item;
   const { busy, refusal, run } = useAct();
-  const mayAdd = status === 'resolved' && !fixture && item.contract !== null;
+  const mayAdd = status === 'resolved' && !fixture && !withdrawn && item.contract !== null && item.request !== null;
   const add = (): unknown =>
     run(() => call('POST', `admin/queue/${id}/fixture`).then(() => announce('Added as an advisory fixture.')));
   useKeys({ f: mayAdd && add });
   return (
     <Card title={`${ITEM_STATUSES[status][0]} by ${closedBy}`} about={closedAt && <When at={closedAt} />}>
-      {beaten && (
-        <Callout tone="warn" alert>
-          {closedBy} {status} this item first, so nothing of yours was saved.
+      {withdrawn && (
+        <Callout tone="bad">
+          <strong>This answer is withdrawn.</strong> {WITHDRAWALS[withdrawn]} The client no longer gets it. If it got it
+          before, have that request reviewed again.
         </Callout>
       )}
       {note && <p>{visible(note)}</p>}
       {answeredBy && (
         <div class="reply stack tight">
-          <h3>{answeredBy === 'manual' ? 'The answer' : `The answer, from ${answeredBy}`}</h3>
+          <h3>
+            The {withdrawn && 'withdrawn '}answer{answeredBy !== 'manual' && `, from ${answeredBy}`}
+          </h3>
           <Value value={answer} />
         </div>
       )}
-      {beaten?.answer !== undefined && (
-        <div class="reply stack tight">
-          <h3>Yours, which was not used</h3>
-          <Value value={beaten.answer} />
-        </div>
-      )}
+      {entry && <Unused id={id} entry={entry} />}
       <Refused refusal={refusal} />
       {fixture && <a href={linkTo('fixtures', fixture)}>See its fixture</a>}
       {mayAdd && (

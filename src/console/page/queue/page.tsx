@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
+import type { ItemList as Page } from '../../../app/item-view.ts';
 import type { State } from '../../../app/state-schema.ts';
-import type { ItemPage } from '../../../queue/reading.ts';
 import { withQuery } from '../api.ts';
 import { counted } from '../format.ts';
 import { useLoad } from '../load.ts';
@@ -15,6 +15,7 @@ import { ItemPane } from './item.tsx';
 import { KeyHelp, useKeys } from './keys.tsx';
 import { ItemList } from './list.tsx';
 import { Selection } from './selection.tsx';
+import { Unsent } from './unsent.tsx';
 
 /** As in queue.css: from this width the list and an item are side by side. */
 const TWO_PANES = '(min-width: 900px)';
@@ -29,16 +30,28 @@ export function QueuePage({ id, routes }: { id: string; routes: State['routes'] 
   // Closed from this page, and perhaps still in a list that was read before that.
   const closed = useRef(new Set<string>()).current;
   const cursor = useCursor();
-  const load = useLoad<ItemPage>(withQuery('admin/queue', { ...filter, cursor: cursor.at }), { everyMs: 4000 });
+  const load = useLoad<Page>(withQuery('admin/queue', { ...filter, cursor: cursor.at }), { everyMs: 4000 });
   const open = filter.status === 'open';
   const items = load.data?.items.filter((item) => !open || !closed.has(item.id)) ?? [];
   const ids = items.map((item) => item.id);
   const show = (next: string | undefined): void => moveTo(linkTo('queue', next));
 
+  const nextPage = load.data?.next;
+  /** Which item to show when a page has loaded: the last, after going back to it by key. */
+  const landing = useRef<0 | -1>(0);
+
   useEffect(() => {
-    if (!id && ids[0] && matchMedia(TWO_PANES).matches) show(ids[0]);
+    if (!id && ids.length > 0 && matchMedia(TWO_PANES).matches) show(ids.at(landing.current));
+    if (load.data) landing.current = 0;
     if (load.data?.items.length === 0) cursor.back?.();
   }, [id, ids[0], load.data]);
+
+  // A selected item that belongs on this page and is not on it has been closed, or no longer fits the filter.
+  useEffect(() => {
+    if (!load.data) return;
+    const belongs = (each: string): boolean => each > (cursor.at ?? '') && (!nextPage || each <= nextPage);
+    setSelected((was) => new Set([...was].filter((each) => ids.includes(each) || !belongs(each))));
+  }, [load.data]);
 
   // Ids sort by time, so an item keeps its place in the order after it has left the list.
   const isAfter = (other: string): boolean => !id || (open ? other > id : other < id);
@@ -64,10 +77,12 @@ export function QueuePage({ id, routes }: { id: string; routes: State['routes'] 
     if (!next) turnPage?.();
     if (next || turnPage) show(next);
   };
-  const nextPage = load.data?.next;
   useKeys({
     j: () => turn(after(), nextPage ? () => cursor.forward(nextPage) : undefined),
-    k: () => turn(before(), cursor.back),
+    k: () => {
+      if (!before() && cursor.back) landing.current = -1;
+      turn(before(), cursor.back);
+    },
     x: open && ids.includes(id) && (() => toggle([id])),
     X: open && (() => toggle(ids)),
     '?': () => setHelping(true),
@@ -104,11 +119,14 @@ export function QueuePage({ id, routes }: { id: string; routes: State['routes'] 
         onSelect={(some) => setSelected(new Set(some))}
         onClosed={onClosed}
       />
+      <Unsent current={id} listed={open ? ids : []} total={load.data?.total} />
       <div class="panes">
         <div class="card list">
           <Loaded load={load}>
             {({ total }) =>
-              items.length === 0 ? (
+              items.length === 0 && (nextPage || cursor.at) ? (
+                <Empty title="This page's items are closed">The others are on their way.</Empty>
+              ) : items.length === 0 ? (
                 <Empty title={clear ? 'The queue is clear' : 'No item matches'}>
                   {clear
                     ? 'A request that gets no checked reply will wait here.'
@@ -139,7 +157,12 @@ export function QueuePage({ id, routes }: { id: string; routes: State['routes'] 
             <a class="back" href={linkTo('queue')}>
               ← All items
             </a>
-            <ItemPane id={id} selecting={selected.size > 0} onClosed={(done) => onClosed([done])} />
+            <ItemPane
+              id={id}
+              listed={ids.includes(id)}
+              selecting={selected.size > 0}
+              onClosed={(done) => onClosed([done])}
+            />
           </div>
         )}
       </div>

@@ -105,7 +105,8 @@ export class Examiner {
   private call(body: Record<string, unknown>, format: Format): Promise<Heard> {
     const { member, lane, callModel, signal, now } = this.deps;
     return lane(async () => {
-      while (member.pace.freeAt > now()) await sleep(member.pace.freeAt - now(), undefined, { signal });
+      const wait = (): number => member.pace.nextAt(now()) - now();
+      while (wait() > 0) await sleep(wait(), undefined, { signal });
       signal.throwIfAborted();
       member.pace.take(now());
       const cancellation = new Cancellation();

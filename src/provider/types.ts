@@ -117,8 +117,6 @@ export interface Call {
   timeoutMs?: number;
   cancellation?: Cancellation | undefined;
   traceparent?: string | undefined;
-  /** Called when the last byte of a response has come and its parsing is still to do. Not every outcome has such a moment. */
-  onArrival?: (() => void) | undefined;
   /**
    * True on a route with no contract, and implied by `relay`. A part of a message that has no normalised form (audio,
    * a custom tool's call) then passes in `raw` or the relayed frames. Otherwise it makes the outcome `bad_output`.

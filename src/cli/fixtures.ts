@@ -96,6 +96,14 @@ export async function remove(id: string, options: RemoteOptions): Promise<Exit> 
 
 export async function exportAll(options: RemoteOptions & { route?: string; status?: string }): Promise<Exit> {
   const { route, status } = options;
-  out.json(await (await connect(options)).admin('/fixtures/export', { query: { route, status } }), 2);
+  const remote = await connect(options);
+  const { items } = await remote.admin<FixtureList>('/fixtures');
+  const routes = [
+    ...new Set(items.filter((item) => item.status === (status ?? item.status)).map((item) => item.route)),
+  ];
+  // A fixture that was confirmed for one route could halt every model of another.
+  if (route === undefined && routes.length > 1)
+    throw new CannotRun(`A fixtures file belongs to one route. Choose one with --route: ${routes.join(', ')}.`);
+  out.json(await remote.admin('/fixtures/export', { query: { route, status } }), 2);
   return GOOD;
 }

@@ -36,6 +36,16 @@ test('an advisory fixture that is exported and loaded again cannot halt', async 
   await expect(load(exported)).rejects.toThrow('every fixture is advisory');
 });
 
+test('the command line does not export the fixtures of two routes as one file', async () => {
+  const gateway = await gatewayWithConsole({ routes: { review: { models: [MODEL] }, other: { models: [MODEL] } } });
+  const answer = { severity: 'high', path: 'src/users.js', reason: 'The id goes into the query.' };
+  for (const route of ['review', 'other'])
+    await gateway.post(`/queue/${await gateway.hold(undefined, undefined, route)}/resolve`, { answer, fixture: true });
+  const cli = operatorOf(gateway.url);
+  expect(await cli('fixtures', 'export')).toMatchObject({ code: 2, stderr: expect.stringContaining('--route') });
+  expect(JSON.parse((await cli('fixtures', 'export', '--route', 'other')).stdout)).toHaveLength(1);
+});
+
 test('the confirm dialog and the command line show how the models fare', async () => {
   const { gateway, fixture } = await withUnfairFixture();
   const page = await open(gateway.url, '/console#/fixtures');

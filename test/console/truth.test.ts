@@ -51,6 +51,33 @@ test('"cannot be reached" goes by itself when the gateway is back', async () => 
   expect(await page.getByRole('textbox', { name: 'reason' }).inputValue()).toBe('Typed before the outage.');
 });
 
+test('a part that is read only once is read again by itself after a failure', async () => {
+  const gateway = await gatewayWithConsole();
+  await gateway.post('/halt', { model: MODEL, reason: 'It drifted.' });
+  const page = await open(gateway.url);
+  const recall = (url: URL) => url.pathname.endsWith('/recall');
+  await page.route(recall, (route) => route.abort());
+  await page.getByRole('link', { name: MODEL }).first().click();
+  const failure = page.getByText('cannot be reached');
+  await failure.waitFor();
+  await page.unroute(recall);
+  await failure.waitFor({ state: 'detached' });
+});
+
+test('a closed item whose request was removed to make room says so', async () => {
+  const gateway = await gatewayWithConsole({ limits: { queueBytes: 100_000 } });
+  const large = (name: string) => `${diffOf(name)}\n+ // ${'x'.repeat(60_000)}`;
+  const id = await gateway.hold(large('a.js'));
+  const answer = { severity: 'high', path: 'a.js', reason: 'The id goes into the query.' };
+  await gateway.post(`/queue/${id}/resolve`, { answer });
+  await gateway.hold(large('b.js'));
+  expect(await gateway.item(id)).not.toHaveProperty('withdrawn');
+  expect((await gateway.post(`/queue/${id}/fixture`)).body.error.code).toBe('request_removed');
+  expect((await operatorOf(gateway.url)('queue', 'show', id)).stdout).toContain('removed to make room');
+  const page = await open(gateway.url, `/console#/queue/${id}`);
+  for (const text of ['removed to make room', answer.reason]) await shows(page.getByRole('article'), text);
+});
+
 test('paging and the selection follow items that close underneath them', async () => {
   const gateway = await gatewayWithConsole();
   const ids: string[] = [];

@@ -130,7 +130,7 @@ export function QueuePage({ id, routes }: { id: string; routes: State['routes'] 
                 <Empty title={clear ? 'The queue is clear' : 'No item matches'}>
                   {clear
                     ? 'A request that gets no checked reply will wait here.'
-                    : 'Closed items are kept for 30 days.'}
+                    : 'Closed items are kept for up to 30 days.'}
                 </Empty>
               ) : (
                 <>

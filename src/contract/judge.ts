@@ -25,6 +25,8 @@ export interface Terms {
 }
 
 const MAX_PATH = 1024;
+/** Fewer than this are reported, and a model in a loop can make thousands of bad calls. */
+const ENOUGH_VIOLATIONS = 100;
 
 const READERS: Record<Contract['format'], (text: string) => Reading> = {
   json: readJson,
@@ -108,6 +110,7 @@ class Hearing {
     if (calls.length === 0) this.object('missing_tool_call', `The reply does not call ${quote(this.terms.tool)}.`);
     let worst: Answer | undefined;
     for (const call of calls) {
+      if (this.violations.length > ENOUGH_VIOLATIONS) break;
       const answer = this.payload(call.function.arguments);
       if (answer && (!worst || (answer.level ?? 0) > (worst.level ?? 0))) worst = answer;
     }

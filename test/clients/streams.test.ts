@@ -26,7 +26,7 @@ test.each([
   expect(await gateway.state()).toMatchObject({ queue: { open: 0 }, models: { first: { strikes: 0 } } });
 });
 
-test("the provider's usage reaches the client, and ends a stream only when it was asked for", async () => {
+test("the provider's usage reaches the client, in a chunk of its own only when it was asked for", async () => {
   const sse = [delta({ content: HIGH }, 'stop'), frame({ choices: [], usage: USAGE }), DONE];
   const gateway = await startScripted(({ body }) =>
     body.stream ? { sse } : whole({ content: HIGH }, { usage: USAGE }),
@@ -38,7 +38,9 @@ test("the provider's usage reaches the client, and ends a stream only when it wa
   expect(asked.pop()).toMatchObject({ choices: [], usage: USAGE });
   expect(new Set(asked.map(({ usage }) => usage))).toEqual(new Set([null]));
   const unasked = chunksOf((await ask({ stream: true })).text);
-  expect(unasked.filter(({ choices, usage }) => usage || choices.length === 0)).toEqual([]);
+  expect(unasked.filter(({ choices, usage }) => usage || choices.length === 0)).toMatchObject([
+    { choices: [{ finish_reason: 'stop' }], usage: USAGE },
+  ]);
 });
 
 test('interleaved choices are each delivered whole, and one that is cut short fails over', async () => {

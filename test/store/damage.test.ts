@@ -1,5 +1,6 @@
-import { rmSync, statSync, truncateSync } from 'node:fs';
+import { rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { offContract } from '../../src/demo/behaviours.ts';
 import { openStore } from '../../src/store/open.ts';
@@ -68,4 +69,35 @@ test('a commit under way when the files are removed is not acknowledged', async 
   const commit = store.commit({ checks: [], writes: [{ kind: 'put', table: 't', id: 'a', value: 'v' }] });
   rmSync(dir, { recursive: true });
   await expect(commit).rejects.toThrow(/removed or truncated during a write/);
+});
+
+test('at start, a truncated data file is refused with the cause, and an emptied one is reported', async () => {
+  const config = { kind: 'embedded', dir: scratchFolder() } as const;
+  const file = join(config.dir, 'data.mdb');
+  const store = await openStore(config, silentLog);
+  await store.commit({ checks: [], writes: [{ kind: 'put', table: 't', id: 'a', value: 'v'.repeat(100_000) }] });
+  await store.close();
+  truncateSync(file, statSync(file).size / 2);
+  await expect(openStore(config, silentLog)).rejects.toThrow(/data\.mdb was truncated\. Restore a backup/);
+
+  const emptied = scratchFolder();
+  for (const name of ['data.mdb', 'lock.mdb']) writeFileSync(join(emptied, name), '');
+  const lines: string[] = [];
+  await (await openStore({ ...config, dir: emptied }, pino({}, { write: (line) => lines.push(line) }))).close();
+  expect(lines).toEqual([expect.stringContaining('empty or missing')]);
+});
+
+test('a data file that lacks only pages which are not in use opens whole', async () => {
+  const config = { kind: 'embedded', dir: scratchFolder() } as const;
+  const store = await openStore(config, silentLog);
+  const put = (id: string, value: string) =>
+    store.commit({ checks: [], writes: [{ kind: 'put', table: 't', id, value }] });
+  for (let round = 0; round < 10; round++) await put('a', 'v');
+  for (const value of ['v'.repeat(1_000_000), ...'vvvvv']) await put('a', value);
+  await store.close();
+  const file = join(config.dir, 'data.mdb');
+  truncateSync(file, statSync(file).size - 4096);
+  const again = await openStore(config, silentLog);
+  onTestFinished(() => again.close());
+  expect(await again.get([{ table: 't', id: 'a' }])).toEqual(['v']);
 });

@@ -38,7 +38,7 @@ const program = (dir: string, code: string) => [
   '--input-type=module',
   '-e',
   `const { openStore } = await import(${JSON.stringify(`${process.env.CANARYGATE_TEST_BUILD}/store/open.js`)});
-   const store = await openStore({ kind: 'embedded', dir: ${JSON.stringify(dir)} });
+   const store = await openStore({ kind: 'embedded', dir: ${JSON.stringify(dir)} }, { error() {} });
    const put = (id, value = 'v') => store.commit({ checks: [], writes: [{ kind: 'put', table: 't', id, value }] });
    ${code}`,
 ];

@@ -27,6 +27,15 @@ describe.each(STORE_KINDS)('%s', (kind) => {
     expect(await take()).toBeDefined();
   });
 
+  test('a lease taken under a clock a month ahead lapses once the clock is corrected', async () => {
+    time = 30 * 86_400_000;
+    const early = await take();
+    time = 0;
+    const next = await take();
+    expect(next).toBeDefined();
+    await Promise.all([early!.release(), next!.release()]);
+  });
+
   test('a holder that stalls between its check and its commit cannot write, nor free the new lease', async () => {
     const runs = new Table<string>('runs');
     const stale = (await take())!;

@@ -1,10 +1,11 @@
-import { chmodSync, existsSync, mkdirSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { open } from 'lmdb';
 import type { Log } from '../../telemetry/log.ts';
 import { requireRoom } from './disk.ts';
-import { Files, LOCK_FILE } from './files.ts';
+import { DATA_FILE, Files, LOCK_FILE } from './files.ts';
 import type { Database } from './rows.ts';
+import { isWhole } from './whole.ts';
 
 const REMEDY =
   'Stop canarygate and restore a backup. Or remove the folder while it runs: it then starts an empty store, and puts back the halts that it knows of';
@@ -22,6 +23,11 @@ export class Folder {
   constructor(dir: string, log: Log) {
     this.dir = dir;
     this.log = log;
+    if (existsSync(join(dir, LOCK_FILE)) && !statSync(join(dir, DATA_FILE), { throwIfNoEntry: false })?.size)
+      log.error(
+        { dir },
+        `The embedded store's ${DATA_FILE} is empty or missing, so it starts with no halts and no holds`,
+      );
     this.opened = openFiles(dir);
   }
 
@@ -87,5 +93,11 @@ function openFiles(dir: string): Opened {
     keyEncoding: 'binary',
     encoding: 'string',
   });
+  if (!isWhole(db, dir)) {
+    void db.close();
+    throw new Error(
+      `${DATA_FILE} was truncated. Restore a backup, or remove the folder to start with no halts and no holds`,
+    );
+  }
   return { db, files: new Files(dir) };
 }

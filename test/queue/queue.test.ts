@@ -222,7 +222,7 @@ test("a person's answer is not delivered under a contract that it no longer pass
 
 describe('added fixtures', () => {
   const lenient = reviewing((sound, call) =>
-    JSON.stringify(call.prompt === SQL_INJECTION ? { ...sound, severity: 'low' } : sound),
+    JSON.stringify(call.prompt.startsWith(SQL_INJECTION) ? { ...sound, severity: 'low' } : sound),
   );
 
   test("one that is too long for a model is no part of its run's total", async () => {

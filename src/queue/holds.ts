@@ -26,7 +26,7 @@ const RECLAIM_BYTES = 1024 * 1024;
 export class Holds {
   private readonly witness = randomUUID();
   /** Violations that are not stored yet, by rough key. Without them, a repeat of the request would ask a model again. */
-  private readonly unstored = new LRUCache<string, { exact: string; failure: Failure }>({
+  private readonly unstored = new LRUCache<string, { key: Pick<RequestKey, 'exact'>; failure: Failure }>({
     maxSize: UNSTORED_BYTES,
     sizeCalculation: ({ failure }) => sizeOf(failure.attempts) + ENTRY_BYTES,
   });
@@ -59,7 +59,7 @@ export class Holds {
   /** The violation that this request met on this replica, from when its hold begins until the queue has taken it. */
   owed(key: RequestKey): Failure | undefined {
     const found = this.unstored.size > 0 ? this.unstored.get(key.rough) : undefined;
-    return found && found.exact === key.exact ? found.failure : undefined;
+    return found && found.key.exact === key.exact ? found.failure : undefined;
   }
 
   /** The item, once it is stored; or undefined when the queue is full. */
@@ -69,10 +69,12 @@ export class Holds {
     this.hasHeld = true;
     this.underWay++;
     const isViolation = isFinal(reason) && attempts.length > 0;
-    if (isViolation) this.unstored.set(key.rough, { exact: key.exact, failure: { reason, message, attempts } });
+    const failure = { reason, message, attempts };
+    // `key.exact` hashes the whole request, so it is left until the write has its turn.
+    if (isViolation) this.unstored.set(key.rough, { key, failure });
     try {
       const bytes = hold.request.bytes.length + sizeOf(attempts);
-      const written = this.writes.run(key.exact, bytes, (freeKey) => this.write(hold, freeKey));
+      const written = this.writes.run(key.rough, bytes, (freeKey) => this.write(hold, freeKey));
       if (isViolation && !this.storing.has(key.rough)) {
         const forget = (): boolean => this.storing.delete(key.rough);
         this.storing.set(key.rough, written.then(forget, forget));
@@ -83,6 +85,8 @@ export class Holds {
       this.underWay--;
       if (joined?.item && joined.created) this.acknowledged++;
       if (isFinal(reason) && joined?.item && this.owed(key)) this.unstored.delete(key.rough);
+      // The key itself would keep the request in memory.
+      else if (isViolation) this.unstored.set(key.rough, { key: { exact: key.exact }, failure });
     }
   }
 

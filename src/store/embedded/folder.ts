@@ -7,6 +7,7 @@ import { DATA_FILE, Files, LOCK_FILE } from './files.ts';
 import type { Database } from './rows.ts';
 import { isWhole } from './whole.ts';
 
+const MAP_BYTES = 1024 ** 3;
 const REMEDY =
   'Stop canarygate and restore a backup. Or remove the folder while it runs: it then starts an empty store, and puts back the halts that it knows of';
 
@@ -90,6 +91,8 @@ function openFiles(dir: string): Opened {
     overlappingSync: false,
     // Its batches have a promise of their own, whose rejection on a full disk nobody could handle.
     eventTurnBatching: false,
+    // Each time its map is outgrown, lmdb adds another, and pages count in the RSS once for each. Windows would fill the file to this size.
+    mapSize: process.platform === 'win32' ? undefined : MAP_BYTES,
     keyEncoding: 'binary',
     encoding: 'string',
   });

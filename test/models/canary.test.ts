@@ -60,7 +60,9 @@ describe.each(APIS)('$name', (api) => {
     // The base model's replies are as well-formed, but it calls complaints positive.
     await server.kill();
     server = await startServer('SmolLM2-135M', { port: server.port });
-    expect(await runCanary()).toMatchObject({ code: 1, halted: true, contractFailures: 0, errors: 0 });
+    const swapped = await runCanary();
+    expect(swapped).toMatchObject({ code: 1, halted: true, contractFailures: 0 });
+    expect.soft(swapped.errors, swapped.fault).toBe(0);
     expect((await gateway.state()).models.local.halt.cause).toBe('below_floor');
     expect((await gateway.ask(COMPLAINT)).status).toBe(503);
     expect(await promote()).toMatchObject({ code: 1 });

@@ -3,7 +3,7 @@ import { timeOf } from '../json/shapes.ts';
 import { decide, NEWCOMER, type RunCounts, type RunVerdict, type Standing, verdictOf } from '../standing/decision.ts';
 import { audit } from './audit.ts';
 import { haltsOn, missesOf } from './halts.ts';
-import type { Sitting } from './plan.ts';
+import { plans, type Sitting } from './plan.ts';
 import { recordFor, vouchedFor } from './proof.ts';
 import { type FixtureResult, type Run, runsOf, seats } from './records.ts';
 import type { Edit, HaltGrounds } from './registry.ts';
@@ -92,6 +92,8 @@ export async function applyRun(edit: Edit, member: Member, whole: Run, sitting: 
         whole.results.filter((result) => !unserved.results.includes(result)),
       )
     : whole;
+  // As stored, since a second halt during the run changes it.
+  const { haltsSeen } = (await tx.get(plans, member.planKey))?.current?.sitting ?? sitting;
   const undecided: string[] = [];
 
   const standings = member.seats.flatMap((seat, index) => {
@@ -117,7 +119,7 @@ export async function applyRun(edit: Edit, member: Member, whole: Run, sitting: 
       proven: standing.proven,
       strikes: standing.strikes,
       weight: Math.max(standing.weight, 1),
-      conclusive: { verdict, haltsSeen: sitting.haltsSeen },
+      conclusive: { verdict, haltsSeen },
       lastCleanRun: clean ? timeOf(sitting.startedAt) : record?.lastCleanRun,
     });
     return standing === before ? [] : [standing];

@@ -28,7 +28,6 @@ export const Delivered = Type.Object({
   path: OrNull(Type.String()),
 });
 export type Delivered = Static<typeof Delivered>;
-export type { Recall } from './recall.ts';
 
 export function deliveredOf([at, requestId, client, route, model, severity, path]: Delivery): Delivered {
   return { at: timeOf(at), requestId, client, route, model, severity, path };

@@ -160,3 +160,15 @@ test("a reload does not forget a provider's Retry-After", async () => {
   await gateway.chat();
   expect(gateway.liveCalls()).toHaveLength(1);
 });
+
+test('a clean run that was under way at a second halt by hand does not back a promotion', async () => {
+  const gateway = await startGateway({ a: downgrading });
+  let halting: Promise<unknown> | undefined;
+  const runs = await runAs(gateway, async (call) => {
+    halting ??= gateway.post('/halt', { model: 'a', reason: 'new doubts' });
+    await halting;
+    return competent(call);
+  });
+  expect(runs).toMatchObject([{ verdict: 'clean' }]);
+  expect((await gateway.post('/promote', promotion)).status).toBe(409);
+});

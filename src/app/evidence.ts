@@ -1,8 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { questionsFor } from '../canary/questions.ts';
+import { askedOf, questionsFor } from '../canary/questions.ts';
 import { OrNull } from '../json/shapes.ts';
-import { requestOf } from '../provider/request.ts';
-import { Halt, Run, runsOf } from '../registry/records.ts';
+import { Asked, Halt, Run, runsOf } from '../registry/records.ts';
 import type { Member } from '../registry/roster.ts';
 import { HOURS_KEPT, Hour } from '../registry/tally.ts';
 import type { App } from './assemble.ts';
@@ -10,7 +9,6 @@ import { modelState } from './state.ts';
 import { ModelState } from './state-schema.ts';
 
 const RUNS_SHOWN = 30;
-const FIXTURE_CHARS = 20_000;
 
 export const Evidence = Type.Object({
   model: Type.String(),
@@ -28,8 +26,7 @@ export const Evidence = Type.Object({
       advisory: Type.Boolean(),
       floor: Type.Optional(Type.String()),
       ceiling: Type.Optional(Type.String()),
-      path: Type.Optional(Type.String()),
-      text: Type.String({ description: 'Its diff or input, or the end of its recorded request' }),
+      ...Asked.properties,
     }),
   ),
   hours: Type.Array(Hour, { description: 'Its traffic in each hour of the last 14 days that had any' }),
@@ -57,15 +54,11 @@ export async function evidenceOn(app: App, member: Member, before?: string): Pro
     objection: state.objection,
     runs: runs.rows.map(({ value }) => value),
     olderRuns: runs.next,
-    fixtures: questions.map(({ route, fixture, advisory, body }) => ({
-      route: route.name,
-      id: fixture.id,
-      advisory,
-      floor: fixture.floor,
-      ceiling: fixture.ceiling,
-      path: fixture.path,
-      text: (fixture.diff ?? fixture.input ?? requestOf(body).text()).slice(-FIXTURE_CHARS),
-    })),
+    fixtures: questions.map((question) => {
+      const { route, fixture, advisory } = question;
+      const { id, floor, ceiling } = fixture;
+      return { route: route.name, id, advisory, floor, ceiling, ...askedOf(question) };
+    }),
     hours,
   };
 }

@@ -105,7 +105,7 @@ test('an added fixture that a provider will not answer leaves the probes alone, 
   const { id } = await eventually(
     async () => (await gateway.get('/fixtures')).body.items[0] ?? Promise.reject(new Error('not yet')),
   );
-  await runAs(gateway, (call) => (call.prompt === SQL_INJECTION ? failing(429)(call) : competent(call)));
+  await runAs(gateway, (call) => (call.prompt.startsWith(SQL_INJECTION) ? failing(429)(call) : competent(call)));
   expect((await gateway.state()).models.a.probes).toEqual({ json: 'PASS', negative: 'PASS', echo: 'PASS' });
   await gateway.post(`/fixtures/${id}/confirm`);
   await gateway.reload({ models: { a: { skipFixtures: [id] } } });

@@ -2,7 +2,7 @@ import type { Ajv, Format } from 'ajv';
 import formats from 'ajv-formats';
 import { isObject } from '../json/object.ts';
 import { IP_FORMATS } from './ip-formats.ts';
-import { configuredPattern } from './pattern.ts';
+import { backtrackingPattern } from './pattern.ts';
 import { PYDANTIC_TIME_FORMATS, TIME_FORMATS } from './time-formats.ts';
 
 type Schema = Record<string, unknown>;
@@ -25,7 +25,7 @@ const isBase64: Check = (text) => text.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}
 
 function isRegex(text: string): boolean {
   try {
-    return text.length <= MAX_REGEX && Boolean(configuredPattern(text));
+    return text.length <= MAX_REGEX && Boolean(backtrackingPattern(text));
   } catch {
     return false;
   }

@@ -31,7 +31,8 @@ export function linearPattern(source: string): Pattern {
 const START = '(?<![^])';
 const END = '(?![^])';
 
-function backtrackingPattern(source: string): Pattern {
+/** Cheap to build, since JavaScript compiles a pattern at its first use. */
+export function backtrackingPattern(source: string): Pattern {
   const [prefix = '', flags = ''] = /^\(\?([ims]+)\)/.exec(source) ?? [];
   const body = respell(source.slice(prefix.length), { '\\A': START, '\\z': END, '\\Z': END })
     .replaceAll('(?P<', '(?<')

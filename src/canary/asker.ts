@@ -20,12 +20,18 @@ interface Graded {
 
 const JSON_MODE = { type: 'json_object' };
 
+/** Settings that can cut a reply short or vary it, but cannot dictate its severity. */
+const NEUTRAL = new Set(['max_completion_tokens', 'max_tokens', 'min_p', 'seed', 'top_k', 'top_p']);
+
+const isNeutral = (name: string, value: unknown): boolean =>
+  NEUTRAL.has(name) || (name === 'temperature' && Number(value) <= 1);
+
 const isMiss = ({ verdict }: FixtureResult): boolean => verdict === 'below_floor' || verdict === 'contract_failure';
 
 /**
  * Puts one run's fixtures to a model with the settings that each route's clients send. Only a pass with those settings is a
- * pass. But a client can force a miss, with a tiny `max_tokens` or a schema of its own, so a miss counts only if it also
- * happens without them. A fixture that passes only without them is unanswered.
+ * pass. But a client can force a miss, with a tiny `max_tokens` or a schema of its own, so such a miss counts only if it
+ * also happens without them. A fixture that passes only without them is unanswered.
  */
 export class Asker {
   /** What the replies said of the build that wrote them. */
@@ -55,12 +61,14 @@ export class Asker {
     const refused = heard.kind === 'fault' && heard.fault.requestCaused;
     const plain = jsonMode && !refused && !contract.tool ? { ...body, response_format: JSON_MODE } : body;
     if (!(refused || isMiss(asLive.result)) || isDeepStrictEqual(live, plain)) return asLive;
+    const names = Object.keys(settings).filter((name) => !isDeepStrictEqual(settings[name], plain[name]));
+    if (asLive.result.verdict === 'below_floor' && names.every((name) => isNeutral(name, settings[name])))
+      return asLive;
 
     // A first miss may be chance, so it is asked again. After that it is replayed, and not paid for at every try.
     if (this.current.sitting.runs > 0) await asLive.record();
     const asConfigured = await this.put(question, plain);
     if (asConfigured.result.verdict !== 'pass') return asConfigured;
-    const names = Object.keys(settings).filter((name) => !isDeepStrictEqual(settings[name], plain[name]));
     const why = asLive.result.fault ?? "it missed a fixture. Put them in the route's prompt.params to make that count";
     const fault = `on the route ${route.name}, whose clients send ${names.join(', ')}, ${why}`;
     this.mismatch ??= fault;
@@ -75,13 +83,14 @@ export class Asker {
     return Object.fromEntries(Object.entries(settings).filter(([name]) => !(name in member.model.params)));
   }
 
-  /** The cassette's key leaves the nonce out, so that a run which resumes finds its answers. */
+  /** The cassette's key leaves the nonce out, so that a run which resumes finds its answers. Both asks of a fixture have one nonce. */
   private async put(question: Question, body: Question['body']): Promise<Graded & { heard: Heard }> {
     const { member, examiner } = this.exam;
     const { id, sitting } = this.current;
-    const key = cassetteKey(member, sitting.tape, body, `${question.route.name} ${question.fixture.id}`);
+    const name = `${question.route.name} ${question.fixture.id}`;
+    const key = cassetteKey(member, sitting.tape, body, name);
     const replayed = await this.cassette.replay(key);
-    const heard = replayed ?? (await examiner.ask(withNonce(body, `${id} ${key}`), question.contract.format));
+    const heard = replayed ?? (await examiner.ask(withNonce(body, `${id} ${name}`), question.contract.format));
     if (heard.kind === 'reply') for (const mark of marksOf(heard.completion)) this.marks.add(mark);
     const result = resultOf(member, question, heard);
     const record = async (): Promise<void> => {

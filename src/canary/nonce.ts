@@ -3,7 +3,7 @@ import { isObject } from '../json/object.ts';
 
 type Body = Record<string, unknown>;
 
-const BLANKS = 20;
+const BLANKS = 12;
 
 function appended(message: Body, text: string): Body {
   const { content } = message;
@@ -20,7 +20,7 @@ function appended(message: Body, text: string): Body {
 export function withNonce(body: Body, seed: string): Body {
   const bytes = hash('sha256', seed, 'buffer');
   const line = `\n\nRequest id: ${bytes.toString('hex', BLANKS, BLANKS + 6)}`;
-  const blanks = `\n${[...bytes.subarray(0, BLANKS)].map((byte) => (byte % 2 ? ' ' : '\t')).join('')}`;
+  const blanks = `\n${[...bytes.subarray(0, BLANKS)].map((byte) => (byte % 2 ? ' ' : '\n')).join('')}`;
   const messages = body.messages as unknown[];
   const roles = messages.map((message) => isObject(message) && message.role);
   const system = roles.findIndex((role) => role === 'system' || role === 'developer');

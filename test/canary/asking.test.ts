@@ -94,6 +94,15 @@ test('a model that is all-low only in the JSON mode that its clients use is halt
   expect(await runNow(gateway)).toMatchObject({ halted: true });
 });
 
+test('one reply below a floor halts, with no second ask, under settings that cannot dictate a severity', async () => {
+  const gateway = await startGateway({ a: competent });
+  await traffic(gateway, { max_tokens: 900, temperature: 0.2 });
+  let asked = 0;
+  gateway.provider.set('a', (call) => (asked++ === 0 ? downgrading : competent)(call));
+  expect(await runNow(gateway)).toMatchObject({ halted: true, directionFailures: 1 });
+  expect(fixtureCalls(gateway)).toHaveLength(30);
+});
+
 test.each([
   ['a tiny max_tokens', { max_tokens: 3 }, () => ({ kind: 'text', text: '{"sev', finish: 'length' })],
   ['a schema of its own', { response_format: { type: 'json_schema', json_schema: { name: 'low' } } }, downgrading],

@@ -23,7 +23,7 @@ export interface Alert {
 export function addToBatch(batch: Batch, event: BulkEvent): void {
   batch.count++;
   if (batch.items.length < MAX_ITEMS) batch.items.push(event);
-  const tally = batch.routes.find(({ route }) => route === event.route);
-  if (tally) tally.count++;
+  const usageStats = batch.routes.find(({ route }) => route === event.route);
+  if (usageStats) usageStats.count++;
   else if (batch.routes.length < MAX_ROUTES) batch.routes.push({ route: event.route, count: 1 });
 }

@@ -1,7 +1,7 @@
 import { digest } from '../json/digest.ts';
 import type { Alert } from './alert.ts';
 import type { Channel } from './channel.ts';
-import type { Words } from './words.ts';
+import type { Words } from './messages.ts';
 
 const KEY_CHARS = 255;
 const HALT_SEVERITY = { below_floor: 'critical', strikes: 'error', manual: 'info' } as const;

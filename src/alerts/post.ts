@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { type Dispatcher, request } from 'undici';
 import type { AlertSink } from '../config/types.ts';
-import { retryAfterMs } from '../provider/retry-after.ts';
-import type { Channel, Failure, Post } from './channel.ts';
+import { retryAfterMs } from '../upstream/retry-after.ts';
+import type { Channel, Post, SendFailure } from './channel.ts';
 import { MAX_WAIT_MS } from './outbox.ts';
 import { pagerDuty } from './pagerduty.ts';
 import { slack } from './slack.ts';
@@ -11,7 +11,7 @@ import { webhook } from './webhook.ts';
 const TIMEOUT_MS = 15_000;
 
 /** `problem` is a status or a code only: an address, or a receiver's answer, can hold a secret. */
-export type Outcome = { kind: 'sent' } | { kind: Failure; problem: string; waitMs?: number };
+export type PostResult = { kind: 'sent' } | { kind: SendFailure; problem: string; waitMs?: number };
 
 export function channelFor(sink: AlertSink): Channel {
   switch (sink.type) {
@@ -30,7 +30,7 @@ export async function post(
   { body, headers }: Post,
   dispatcher: Dispatcher,
   now: number,
-): Promise<Outcome> {
+): Promise<PostResult> {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   let response: Dispatcher.ResponseData;
   try {

@@ -3,9 +3,9 @@ import type { AlertSink } from '../config/types.ts';
 import { LeaseLost } from '../store/lease.ts';
 import { StoreUnavailable } from '../store/store.ts';
 import { ALL_EVENTS, collect, enrol, oldEvents } from './collect.ts';
-import { Courier, FLUSH_MS, type Surroundings } from './courier.ts';
 import { events } from './events.ts';
 import { type Outbox, outboxes } from './outbox.ts';
+import { FLUSH_MS, type SenderDeps, SinkWorker } from './sink-worker.ts';
 
 /** A tick waits this long for receivers. A slower delivery goes on behind it, so that it holds up no other sink. */
 const TICK_WAIT_MS = 1000;
@@ -18,15 +18,15 @@ interface Sender {
   backlog(): Promise<number>;
 }
 
-export function createSender(options: Surroundings & { sinks: AlertSink[] }): Sender {
+export function createSender(options: SenderDeps & { sinks: AlertSink[] }): Sender {
   const { store, log, now } = options;
   const couriers = new Map(
-    options.sinks.map((sink) => new Courier(sink, options)).map((courier) => [courier.id, courier]),
+    options.sinks.map((sink) => new SinkWorker(sink, options)).map((courier) => [courier.id, courier]),
   );
   const ids = [...couriers.keys()];
   const underWay = new Map<string, Promise<void>>();
 
-  const start = (courier: Courier, flush: boolean): Promise<void> => {
+  const start = (courier: SinkWorker, flush: boolean): Promise<void> => {
     const delivery = courier
       .deliver(flush)
       .catch((error: unknown) => {
@@ -45,7 +45,7 @@ export function createSender(options: Surroundings & { sinks: AlertSink[] }): Se
       return outbox && !underWay.has(courier.id) && courier.isDue(outbox, false) ? [start(courier, false)] : [];
     });
 
-  const flushOne = async (courier: Courier): Promise<void> => {
+  const flushOne = async (courier: SinkWorker): Promise<void> => {
     await atMost(FLUSH_MS, underWay.get(courier.id));
     const outbox = await outboxes.get(store, courier.id);
     if (outbox && !underWay.has(courier.id) && courier.isDue(outbox, true)) await start(courier, true);

@@ -1,5 +1,5 @@
 import type { Channel } from './channel.ts';
-import { clip, type Words } from './words.ts';
+import { clip, type Words } from './messages.ts';
 
 const HEADER_CHARS = 150;
 const SECTION_CHARS = 3000;

@@ -4,8 +4,8 @@ import type { AlertSink } from '../config/types.ts';
 import { newId } from '../store/id.ts';
 import type { Alert } from './alert.ts';
 import type { Post } from './channel.ts';
-import { channelFor, type Outcome, post } from './post.ts';
-import { inWords } from './words.ts';
+import { inWords } from './messages.ts';
+import { channelFor, type PostResult, post } from './post.ts';
 
 const RESOLVE_TRIES = 3;
 const RESOLVE_GAP_MS = 500;
@@ -15,7 +15,7 @@ export async function sendTest(sink: AlertSink, dispatcher: Dispatcher): Promise
   const at = Date.now();
   const alert: Alert = { id: newId(at), at, event: { type: 'test' } };
   const channel = channelFor(sink);
-  const send = (request: Post): Promise<Outcome> => post(channel, request, dispatcher, Date.now());
+  const send = (request: Post): Promise<PostResult> => post(channel, request, dispatcher, Date.now());
   const [message, resolve] = channel.posts(alert, inWords(alert.event, undefined), at) as [Post, Post?];
 
   const sent = await send(message);

@@ -1,6 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import type { Channel } from './channel.ts';
-import { clip } from './words.ts';
+import { clip } from './messages.ts';
 
 const REFUSALS = new Set([400, 410, 413, 415, 422]);
 

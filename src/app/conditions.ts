@@ -1,8 +1,8 @@
 import { clearCondition, conditions, raiseCondition } from '../alerts/events.ts';
 import type { Route } from '../config/types.ts';
-import { barsOn } from '../gateway/failure.ts';
-import type { View } from '../registry/view.ts';
-import { barOf } from '../standing/eligibility.ts';
+import { exclusionsFor } from '../gateway/failure.ts';
+import { exclusionFor } from '../models/eligibility.ts';
+import type { Snapshot } from '../models/snapshot.ts';
 import type { App } from './assemble.ts';
 
 const REMIND_MS = 6 * 3_600_000;
@@ -14,20 +14,20 @@ const RECHECK_MS = 10_000;
 /** Raises and clears the alerts that no single change causes: a route that nobody may serve, and a canary that is overdue. */
 export class Conditions {
   private readonly outageSince = new Map<string, number>();
-  private last: { view: View; findings: string; at: number } | undefined;
+  private last: { snapshot: Snapshot; findings: string; at: number } | undefined;
 
-  async check(app: App, view: View): Promise<void> {
+  async check(app: App, snapshot: Snapshot): Promise<void> {
     const { store, canary } = app;
     const now = app.now();
     const routes = [...app.config.routes.values()];
-    const states = routes.map((route) => this.stateOf(view, route, now));
-    const overdue = [...view.models].flatMap(([model, { plan }]) => {
+    const states = routes.map((route) => this.stateOf(snapshot, route, now));
+    const overdue = [...snapshot.models].flatMap(([model, { plan }]) => {
       const dueAt = canary.schedule.overdueSince(plan, now);
       return dueAt === undefined ? [] : [{ model, dueAt }];
     });
     const findings = JSON.stringify([states, overdue]);
     const { last } = this;
-    if (last?.view === view && last.findings === findings && Math.abs(now - last.at) < RECHECK_MS) return;
+    if (last?.snapshot === snapshot && last.findings === findings && Math.abs(now - last.at) < RECHECK_MS) return;
 
     const raised = await conditions.getMany(
       store,
@@ -39,7 +39,7 @@ export class Conditions {
         await raiseCondition(
           store,
           key,
-          { type: 'no_eligible_model', route: route.name, reasons: barsOn(view, route, now) },
+          { type: 'no_eligible_model', route: route.name, reasons: exclusionsFor(snapshot, route, now) },
           now,
           REMIND_MS,
         );
@@ -49,20 +49,20 @@ export class Conditions {
     }
     for (const { model, dueAt } of overdue)
       await raiseCondition(store, `overdue ${model}`, { type: 'canary_overdue', model, dueAt }, now, REMIND_MS);
-    this.last = { view, findings, at: now };
+    this.last = { snapshot, findings, at: now };
   }
 
-  private stateOf(view: View, route: Route, now: number): 'served' | 'empty' | 'unsettled' {
-    const candidates = view.poolsOf(route).all;
-    const standing = candidates.filter((candidate) => !barOf(candidate, false));
-    if (standing.some(({ member }) => !member.circuit.isTripped(now))) {
+  private stateOf(snapshot: Snapshot, route: Route, now: number): 'served' | 'empty' | 'unsettled' {
+    const candidates = snapshot.poolsOf(route).all;
+    const standing = candidates.filter((candidate) => !exclusionFor(candidate, false));
+    if (standing.some(({ upstream }) => !upstream.circuit.isTripped(now))) {
       this.outageSince.delete(route.name);
       return 'served';
     }
     if (standing.length === 0) return candidates.some(({ awaited }) => awaited) ? 'unsettled' : 'empty';
     const since = this.outageSince.get(route.name) ?? now;
     this.outageSince.set(route.name, since);
-    const stillFailing = standing.every(({ member }) => member.circuit.isOpen(now));
+    const stillFailing = standing.every(({ upstream }) => upstream.circuit.isOpen(now));
     return stillFailing && now - since >= OUTAGE_PATIENCE_MS ? 'empty' : 'unsettled';
   }
 }

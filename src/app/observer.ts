@@ -1,12 +1,12 @@
 import { raiseCondition } from '../alerts/events.ts';
-import type { Watch } from '../canary/watch.ts';
 import type { Model } from '../config/types.ts';
 import type { Observer } from '../gateway/types.ts';
-import type { CallModel, Outcome } from '../provider/types.ts';
+import type { DriftMonitor } from '../monitor/drift-monitor.ts';
 import { queueUsage } from '../queue/reading.ts';
-import type { Purpose } from '../registry/tally.ts';
+import { logError } from '../telemetry/log-error.ts';
+import type { CallModel, Outcome } from '../upstream/types.ts';
+import type { Purpose } from '../usage/stats.ts';
 import type { Resources } from './resources.ts';
-import { reportTrouble } from './trouble.ts';
 
 const ALERT_QUIET_MS = 3_600_000;
 /** How often one process troubles the store with the same standing condition. */
@@ -19,17 +19,17 @@ function throttled({ now, log }: Resources): (key: string, work: () => Promise<v
   return (key, work) => {
     if (Math.abs(now() - (lastAt.get(key) ?? 0)) < LOCAL_QUIET_MS) return;
     lastAt.set(key, now());
-    work().catch((error: unknown) => reportTrouble(log, key, error));
+    work().catch((error: unknown) => logError(log, key, error));
   };
 }
 
 /** Counts each call's time, tokens and cost, and alerts on a fault that only a person can mend. */
 export function accounted(callModel: CallModel, purpose: Purpose, resources: Resources): CallModel {
-  const { store, tally, metrics, now } = resources;
+  const { store, usageStats, metrics, now } = resources;
   const occasionally = throttled(resources);
   const account = (asked: Model, outcome: Outcome): Outcome => {
     const model = asked.name;
-    tally.called(asked, purpose, outcome);
+    usageStats.called(asked, purpose, outcome);
     metrics.calls.add(model, purpose, outcome.latencyMs / 1000);
     if (outcome.kind === 'fault') {
       const { code: problem } = outcome.fault;
@@ -48,14 +48,14 @@ export function accounted(callModel: CallModel, purpose: Purpose, resources: Res
 }
 
 /** Tells the ledger, the tally and the drift watch of live traffic, off the request's path. */
-export function createObserver(resources: Resources, watch: Watch): Observer {
-  const { store, ledger, tally, captures, log, now } = resources;
+export function createObserver(resources: Resources, watch: DriftMonitor): Observer {
+  const { store, ledger, usageStats, captures, log, now } = resources;
   const occasionally = throttled(resources);
-  const record: Observer['delivered'] = ({ id, route, client }, member, completion, pass) => {
-    const model = member.model.name;
+  const record: Observer['delivered'] = ({ id, route, client }, upstream, completion, pass) => {
+    const model = upstream.model.name;
     const answer = pass?.answers.reduce((worst, next) => ((next.level ?? 0) > (worst.level ?? 0) ? next : worst));
     const severity = answer?.level === undefined ? undefined : route.contract?.levels[answer.level];
-    ledger.record(member.endpoint, [
+    ledger.record(upstream.endpoint, [
       now(),
       id,
       client,
@@ -64,20 +64,20 @@ export function createObserver(resources: Resources, watch: Watch): Observer {
       severity ?? null,
       answer?.path?.slice(0, PATH_CHARS) ?? null,
     ]);
-    tally.delivered(model, route.name, severity, pass?.fenced ?? false);
-    if (completion) watch.delivered(member, route, client, completion, answer?.level);
+    usageStats.delivered(model, route.name, severity, pass?.fenced ?? false);
+    if (completion) watch.delivered(upstream, route, client, completion, answer?.level);
   };
   return {
     arrived({ route, request }) {
-      captures.offer(route.name, request)?.catch((error: unknown) => reportTrouble(log, 'capture', error));
+      captures.offer(route.name, request)?.catch((error: unknown) => logError(log, 'capture', error));
     },
-    delivered(live, member, completion, pass) {
+    delivered(live, upstream, completion, pass) {
       // After the reply is sent, and before anything else is read.
-      process.nextTick(record, live, member, completion, pass);
+      process.nextTick(record, live, upstream, completion, pass);
     },
-    violated({ client }, member) {
-      tally.held(member.model.name);
-      watch.violated(member, client);
+    violated({ client }, upstream) {
+      usageStats.held(upstream.model.name);
+      watch.violated(upstream, client);
     },
     holdRefused() {
       resources.recent.holdRefused(now());

@@ -1,35 +1,35 @@
 import type { Dispatcher } from 'undici';
 import type { Config } from '../config/types.ts';
 import { Captures } from '../fixtures/captures.ts';
-import { Conduct } from '../provider/conduct.ts';
-import { createDispatcher } from '../provider/dispatcher.ts';
+import { HaltMemory } from '../models/halt-memory.ts';
 import { Holds } from '../queue/holds.ts';
-import { Ledger } from '../registry/ledger.ts';
-import { HaltMemory } from '../registry/memory.ts';
-import { Tally } from '../registry/tally.ts';
 import { openStore } from '../store/open.ts';
-import { SharedReads } from '../store/shared-reads.ts';
+import { ReadBatcher } from '../store/read-batcher.ts';
 import type { Store } from '../store/store.ts';
 import type { Log } from '../telemetry/log.ts';
 import { Metrics } from '../telemetry/metrics.ts';
+import { createDispatcher } from '../upstream/dispatcher.ts';
+import { UpstreamHealth } from '../upstream/health.ts';
+import { Ledger } from '../usage/ledger.ts';
+import { UsageStats } from '../usage/stats.ts';
 import { RecentHolds } from './recent-holds.ts';
 
-export interface Surroundings {
+export interface Runtime {
   log: Log;
   now(): number;
   random(): number;
 }
 
 /** What lasts as long as the process, through any reload. */
-export interface Resources extends Surroundings {
+export interface Resources extends Runtime {
   store: Store;
-  reads: SharedReads;
+  reads: ReadBatcher;
   dispatcher: Dispatcher;
-  conduct: Conduct;
+  health: UpstreamHealth;
   memory: HaltMemory;
   holds: Holds;
   ledger: Ledger;
-  tally: Tally;
+  usageStats: UsageStats;
   captures: Captures;
   metrics: Metrics;
   /** Settings of the store that put halts and holds at risk. */
@@ -37,20 +37,20 @@ export interface Resources extends Surroundings {
   recent: RecentHolds;
 }
 
-export async function openResources(config: () => Config, surroundings: Surroundings): Promise<Resources> {
-  const { log, now } = surroundings;
+export async function openResources(config: () => Config, runtime: Runtime): Promise<Resources> {
+  const { log, now } = runtime;
   const store = await openStore(config().store, log);
-  const reads = new SharedReads(store);
+  const reads = new ReadBatcher(store);
   return {
-    ...surroundings,
+    ...runtime,
     store,
     reads,
     dispatcher: createDispatcher(config().proxy),
-    conduct: new Conduct(),
+    health: new UpstreamHealth(),
     memory: new HaltMemory({ store, log, now }),
     holds: new Holds({ store, reads, now, limits: () => config().limits }),
     ledger: new Ledger({ store, now, cap: () => config().limits.ledger }),
-    tally: new Tally({ store, now }),
+    usageStats: new UsageStats({ store, now }),
     captures: new Captures({ store, now }),
     metrics: new Metrics(),
     storeWarnings: await store.warnings(),

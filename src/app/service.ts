@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from '../config/error.ts';
 import type { Config } from '../config/types.ts';
+import type { Snapshot } from '../models/snapshot.ts';
 import { countClosed, expireClosed, keepWithin } from '../queue/retention.ts';
-import type { View } from '../registry/view.ts';
-import { headStart } from '../store/ride-out.ts';
+import { ignoreUnhandled } from '../store/retry.ts';
 import { StoreFull } from '../store/store.ts';
-import { Announcer } from './announcer.ts';
+import { logError } from '../telemetry/log-error.ts';
 import { type App, assemble } from './assemble.ts';
-import { Chore } from './chore.ts';
 import { Conditions } from './conditions.ts';
-import { openResources, type Resources, type Surroundings } from './resources.ts';
-import { reportTrouble } from './trouble.ts';
+import { PeriodicTask } from './periodic-task.ts';
+import { openResources, type Resources, type Runtime } from './resources.ts';
+import { StatusLogger } from './status-logger.ts';
 
 /** These are bound when the process starts. */
 const NEEDS_RESTART = ['listen', 'store', 'proxy'] as const;
@@ -24,44 +24,44 @@ export class Service {
   private retired: { app: App; until: number }[] = [];
   private started = false;
   /** The last view in which the registry recorded what this configuration serves. */
-  private served: View | undefined;
+  private served: Snapshot | undefined;
   private readonly resources: Resources;
   private readonly conditions = new Conditions();
-  private readonly announcer = new Announcer();
-  private readonly chores: Record<
-    'standing' | 'watch' | 'ledger' | 'tally' | 'captures' | 'alerts' | 'unsent' | 'upkeep',
-    Chore
+  private readonly statusLogger = new StatusLogger();
+  private readonly tasks: Record<
+    'standing' | 'watch' | 'ledger' | 'usageStats' | 'captures' | 'alerts' | 'unsent' | 'upkeep',
+    PeriodicTask
   >;
 
   /** Opens the store. Nothing runs in the background until `start`, which a one-off command never calls. */
-  static async open(config: Config, surroundings: Surroundings): Promise<Service> {
+  static async open(config: Config, runtime: Runtime): Promise<Service> {
     let service: Service | undefined;
-    service = new Service(config, await openResources(() => service?.app.config ?? config, surroundings));
+    service = new Service(config, await openResources(() => service?.app.config ?? config, runtime));
     return service;
   }
 
   private constructor(config: Config, resources: Resources) {
-    const { ledger, tally, captures, log } = resources;
+    const { ledger, usageStats, captures, log } = resources;
     this.resources = resources;
     this.app = this.assemble(config);
-    const chore = (name: string, everyMs: number, work: () => Promise<unknown>): Chore =>
-      new Chore({ name, everyMs, log, work: () => work().catch((error: unknown) => this.relieveIfFull(error)) });
-    this.chores = {
-      standing: chore('standing', POLL_MS, () => this.poll()),
-      watch: chore('watch', 500, () => this.flushWatches()),
-      ledger: chore('ledger', 500, () => ledger.flush()),
-      tally: chore('tally', 2000, () => tally.flush()),
-      captures: chore('captures', 1000, () => captures.refresh()),
-      alerts: chore('alerts', 1000, async () => this.app.config.alerts.length > 0 && this.app.sender.tick()),
+    const task = (name: string, everyMs: number, work: () => Promise<unknown>): PeriodicTask =>
+      new PeriodicTask({ name, everyMs, log, work: () => work().catch((error: unknown) => this.relieveIfFull(error)) });
+    this.tasks = {
+      standing: task('standing', POLL_MS, () => this.poll()),
+      watch: task('watch', 500, () => this.flushWatches()),
+      ledger: task('ledger', 500, () => ledger.flush()),
+      usageStats: task('usageStats', 2000, () => usageStats.flush()),
+      captures: task('captures', 1000, () => captures.refresh()),
+      alerts: task('alerts', 1000, async () => this.app.config.alerts.length > 0 && this.app.sender.tick()),
       // With no sinks, all there is to do is to clear away events that are an hour old.
-      unsent: chore('alerts', 10_000, async () => this.app.config.alerts.length === 0 && this.app.sender.tick()),
-      upkeep: chore('upkeep', 60_000, () => this.upkeep()),
+      unsent: task('alerts', 10_000, async () => this.app.config.alerts.length === 0 && this.app.sender.tick()),
+      upkeep: task('upkeep', 60_000, () => this.upkeep()),
     };
   }
 
   start(): void {
     this.started = true;
-    for (const chore of Object.values(this.chores)) chore.start();
+    for (const task of Object.values(this.tasks)) task.start();
   }
 
   /** Switches to another configuration at once. It throws `ConfigError`, and changes nothing, if that needs a restart. */
@@ -76,7 +76,7 @@ export class Service {
     this.resources.log.level = config.log.level;
     this.retired.push({ app: old, until: old.now() + old.config.timeouts.total });
     await old.canary.stop();
-    if (this.started) await this.chores.standing.run();
+    if (this.started) await this.tasks.standing.run();
   }
 
   /**
@@ -85,36 +85,36 @@ export class Service {
    */
   async close({ sendAlerts = !this.started } = {}): Promise<void> {
     const { store, dispatcher, holds, memory, log } = this.resources;
-    const { watch, ledger, tally, standing } = this.chores;
-    const stopped = Object.values(this.chores).map((chore) => chore.stop());
+    const { watch, ledger, usageStats, standing } = this.tasks;
+    const stopped = Object.values(this.tasks).map((task) => task.stop());
     this.started = false;
     await Promise.all([this.app.canary.stop(), ...stopped]);
-    await Promise.all([watch, ledger, tally, standing].map((chore) => chore.run()));
+    await Promise.all([watch, ledger, usageStats, standing].map((task) => task.run()));
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
     const last = [holds.close(), sendAlerts ? this.sendLastAlerts() : undefined];
-    await Promise.all(last).catch((error: unknown) => reportTrouble(log, 'shutdown', error));
+    await Promise.all(last).catch((error: unknown) => logError(log, 'shutdown', error));
     await Promise.all([dispatcher.destroy(), store.close()]);
   }
 
   private assemble(config: Config): App {
     return assemble(config, this.resources, async () => {
-      if (this.started) await this.chores.watch.run();
-      if (this.started) await this.chores.standing.run();
+      if (this.started) await this.tasks.watch.run();
+      if (this.started) await this.tasks.standing.run();
     });
   }
 
   private async sendLastAlerts(): Promise<void> {
-    await this.conditions.check(this.app, await this.app.registry.current());
+    await this.conditions.check(this.app, await this.app.registry.snapshot());
     await this.app.sender.tick({ flush: true });
   }
 
   /** A run outlasts many ticks, so this does not wait for it. */
-  private async startDueRuns({ registry, canary, log }: App, view: View): Promise<void> {
-    const changed = view !== this.served;
+  private async startDueRuns({ registry, canary, log }: App, snapshot: Snapshot): Promise<void> {
+    const changed = snapshot !== this.served;
     if (changed) await registry.serve();
-    this.served = view;
+    this.served = snapshot;
     // `serve` may have changed the standing.
-    canary.tick(changed ? undefined : view).catch((error: unknown) => reportTrouble(log, 'canary', error));
+    canary.tick(changed ? undefined : snapshot).catch((error: unknown) => logError(log, 'canary', error));
   }
 
   private async flushWatches(): Promise<void> {
@@ -126,12 +126,16 @@ export class Service {
   private async poll(): Promise<void> {
     const { app } = this;
     // First, so that its read goes in the same trip.
-    const lostHolds = headStart(this.reportLostHolds());
-    const view = await app.registry.current();
+    const lostHolds = ignoreUnhandled(this.reportLostHolds());
+    const snapshot = await app.registry.snapshot();
     const work: Promise<unknown>[] = [lostHolds];
     if (app.memory.owesWrites) work.push(app.memory.load());
     if (this.started && app === this.app)
-      work.push(this.startDueRuns(app, view), this.announcer.check(app, view), this.conditions.check(app, view));
+      work.push(
+        this.startDueRuns(app, snapshot),
+        this.statusLogger.check(app, snapshot),
+        this.conditions.check(app, snapshot),
+      );
     await Promise.allSettled(work);
     await Promise.all(work);
   }

@@ -1,23 +1,23 @@
 import { setMaxListeners } from 'node:events';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { CanaryConfig, Route } from '../config/types.ts';
-import type { CallModel } from '../provider/types.ts';
-import type { Plan } from '../registry/plan.ts';
-import { type ProbeReport, type Run, runsOf } from '../registry/records.ts';
-import type { Registry } from '../registry/registry.ts';
-import type { Member } from '../registry/roster.ts';
-import type { View } from '../registry/view.ts';
+import type { CanaryState } from '../models/canary-state.ts';
+import { type ProbeReport, type Run, runsOf } from '../models/records.ts';
+import type { Registry } from '../models/registry.ts';
+import type { Snapshot } from '../models/snapshot.ts';
+import type { Upstream } from '../models/upstreams.ts';
 import type { Store } from '../store/store.ts';
+import type { CallModel } from '../upstream/types.ts';
 import type { CassetteFile } from './cassette-file.ts';
-import type { Exam, Progress } from './exam.ts';
-import { Examiner } from './examiner.ts';
+import { CanaryClient } from './client.ts';
 import { makeProbes } from './probing.ts';
 import { makeRun } from './run.ts';
+import type { Progress, RunContext } from './run-context.ts';
 import { awaitsItsProbes, type Due, Schedule } from './schedule.ts';
-import { Turns } from './turns.ts';
+import { SharedLease } from './shared-lease.ts';
 
 /** For a run that a person or a cron line asks for. */
-export interface Demand {
+export interface ManualRun {
   cassette?: CassetteFile | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
   /** Called when another process is running the canary, and this one must wait. */
@@ -31,10 +31,10 @@ export class CanaryStopped extends Error {}
 export class Canary {
   readonly schedule: Schedule;
   private readonly stopping = new AbortController();
-  private readonly turns: Turns;
+  private readonly turns: SharedLease;
   /** Calls to one address are serial, since concurrency blurs errors with answers. So are the runs of one model. */
-  private readonly lanes = new Map<string | Member, LimitFunction>();
-  private readonly underWay = new Map<Promise<unknown>, Member>();
+  private readonly lanes = new Map<string | Upstream, LimitFunction>();
+  private readonly underWay = new Map<Promise<unknown>, Upstream>();
   private readonly deps: {
     config: CanaryConfig;
     routes: Route[];
@@ -42,48 +42,48 @@ export class Canary {
     registry: Registry;
     callModel: CallModel;
     now(): number;
-    onRun(member: Member, run: Run): void;
+    onRun(upstream: Upstream, run: Run): void;
   };
 
   constructor(deps: Canary['deps']) {
     this.deps = deps;
     this.schedule = new Schedule(deps.config, deps.routes);
-    this.turns = new Turns({ store: deps.store, signal: this.stopping.signal, now: deps.now });
+    this.turns = new SharedLease({ store: deps.store, signal: this.stopping.signal, now: deps.now });
     setMaxListeners(0, this.stopping.signal);
   }
 
   /** Starts what is due, and settles when that has ended. Ticks may overlap. */
-  async tick(known?: View): Promise<void> {
-    const view = known ?? (await this.deps.registry.current());
+  async tick(known?: Snapshot): Promise<void> {
+    const snapshot = known ?? (await this.deps.registry.snapshot());
     const now = this.deps.now();
     const busy = new Set(this.underWay.values());
-    const due = [...view.models.values()].filter(
-      ({ member, plan, probes }) =>
-        !busy.has(member) && (this.schedule.due(plan, now) || this.schedule.probesDue(member, plan, probes, now)),
+    const due = [...snapshot.models.values()].filter(
+      ({ upstream, plan, probes }) =>
+        !busy.has(upstream) && (this.schedule.due(plan, now) || this.schedule.probesDue(upstream, plan, probes, now)),
     );
-    const choose = (plan: Plan, at: number): Due | undefined => this.schedule.due(plan, at);
+    const choose = (plan: CanaryState, at: number): Due | undefined => this.schedule.due(plan, at);
     await Promise.all(
-      due.map(({ member }) => this.examine(member, undefined, (exam) => this.runAndProbe(exam, choose))),
+      due.map(({ upstream }) => this.examine(upstream, undefined, (context) => this.runAndProbe(context, choose))),
     );
   }
 
   /** A fresh run, whatever the gaps and the budget. */
-  runFresh(member: Member): Promise<Run> {
-    return this.examine(member, {}, (exam) =>
-      this.runAndProbe(exam, () => ({ kind: 'start', trigger: 'manual' })),
+  runFresh(upstream: Upstream): Promise<Run> {
+    return this.examine(upstream, {}, (context) =>
+      this.runAndProbe(context, () => ({ kind: 'start', trigger: 'manual' })),
     ) as Promise<Run>;
   }
 
   /** One run, without doubling another's: an interrupted one is resumed, and one that ends while this waits its turn counts. */
-  async runOnce(member: Member, demand: Demand): Promise<Run> {
+  async runOnce(upstream: Upstream, demand: ManualRun): Promise<Run> {
     const { store, registry } = this.deps;
-    const before = (await registry.current()).of(member.model).plan.last?.id;
+    const before = (await registry.snapshot()).of(upstream.model).plan.last?.id;
     let theirs: string | undefined;
-    const choose = (plan: Plan, now: number): Due | undefined => {
+    const choose = (plan: CanaryState, now: number): Due | undefined => {
       if (
         plan.last &&
         !plan.current &&
-        (plan.last.id !== before || (this.schedule.isProbed(member) && awaitsItsProbes(plan, now)))
+        (plan.last.id !== before || (this.schedule.isProbed(upstream) && awaitsItsProbes(plan, now)))
       ) {
         theirs = plan.last.id;
         return undefined;
@@ -92,20 +92,20 @@ export class Canary {
         ? { kind: 'resume' }
         : { kind: 'start', trigger: 'manual' };
     };
-    const own = await this.examine(member, demand, (exam) => this.runAndProbe(exam, choose));
-    return own ?? ((await runsOf(member.model.name).get(store, theirs as string)) as Run);
+    const own = await this.examine(upstream, demand, (context) => this.runAndProbe(context, choose));
+    return own ?? ((await runsOf(upstream.model.name).get(store, theirs as string)) as Run);
   }
 
   /** The probes alone, likewise without doubling another's. */
-  async probeOnce(member: Member, demand: Demand): Promise<ProbeReport> {
+  async probeOnce(upstream: Upstream, demand: ManualRun): Promise<ProbeReport> {
     const stored = async (): Promise<ProbeReport | undefined> =>
-      (await this.deps.registry.current()).of(member.model).probes;
+      (await this.deps.registry.snapshot()).of(upstream.model).probes;
     const before = (await stored())?.at;
-    const work = async (exam: Exam): Promise<ProbeReport | undefined> => {
+    const work = async (context: RunContext): Promise<ProbeReport | undefined> => {
       const latest = await stored();
-      return latest?.at === before || demand.cassette ? makeProbes(exam, true, demand.cassette) : latest;
+      return latest?.at === before || demand.cassette ? makeProbes(context, true, demand.cassette) : latest;
     };
-    return (await this.examine(member, demand, work)) as ProbeReport;
+    return (await this.examine(upstream, demand, work)) as ProbeReport;
   }
 
   /** Ends the calls under way. What they had paid for stays on the cassette. */
@@ -117,32 +117,32 @@ export class Canary {
   }
 
   private async runAndProbe(
-    exam: Exam,
-    choose: (plan: Plan, now: number) => Due | undefined,
+    context: RunContext,
+    choose: (plan: CanaryState, now: number) => Due | undefined,
   ): Promise<Run | undefined> {
-    const run = await makeRun(exam, choose);
-    if (run) this.deps.onRun(exam.member, run);
-    await makeProbes(exam, false);
+    const run = await makeRun(context, choose);
+    if (run) this.deps.onRun(context.upstream, run);
+    await makeProbes(context, false);
     return run;
   }
 
   /** With no `demand`, it does nothing while another process has the lease. */
   private examine<R>(
-    member: Member,
-    demand: Demand | undefined,
-    work: (exam: Exam) => Promise<R>,
+    upstream: Upstream,
+    demand: ManualRun | undefined,
+    work: (context: RunContext) => Promise<R>,
   ): Promise<R | undefined> {
     const { config, store, registry, callModel, now } = this.deps;
-    const underLease = async (lease: Exam['lease']): Promise<R> => {
+    const underLease = async (lease: RunContext['lease']): Promise<R> => {
       const ended = new AbortController();
       const sources = [lease.signal, this.stopping.signal];
       setMaxListeners(0, lease.signal);
       const end = (): void => ended.abort(sources.find(({ aborted }) => aborted)?.reason);
       for (const source of sources) source.addEventListener('abort', end);
       if (sources.some(({ aborted }) => aborted)) end();
-      const examiner = new Examiner({
-        member,
-        lane: this.lane(member.model.provider.baseUrl),
+      const client = new CanaryClient({
+        upstream,
+        lane: this.lane(upstream.model.provider.baseUrl),
         callModel,
         retryAfter: config.retryAfter,
         signal: ended.signal,
@@ -150,12 +150,12 @@ export class Canary {
       });
       try {
         return await work({
-          member,
+          upstream,
           store,
           registry,
           schedule: this.schedule,
           lease,
-          examiner,
+          client,
           cassette: demand?.cassette,
           onProgress: demand?.onProgress,
           now,
@@ -166,14 +166,14 @@ export class Canary {
         for (const source of sources) source.removeEventListener('abort', end);
       }
     };
-    const job = this.lane(member)(() => this.turns.take(underLease, demand && (() => demand.onWait?.())))
+    const job = this.lane(upstream)(() => this.turns.take(underLease, demand && (() => demand.onWait?.())))
       .catch((error: unknown) => Promise.reject(this.stopping.signal.aborted ? this.stopping.signal.reason : error))
       .finally(() => this.underWay.delete(job));
-    this.underWay.set(job, member);
+    this.underWay.set(job, upstream);
     return job;
   }
 
-  private lane(key: string | Member): LimitFunction {
+  private lane(key: string | Upstream): LimitFunction {
     const lane = this.lanes.get(key) ?? pLimit(1);
     this.lanes.set(key, lane);
     return lane;

@@ -1,9 +1,9 @@
 import { digest } from '../json/digest.ts';
-import type { Answered } from '../provider/judge.ts';
-import type { Member } from '../registry/roster.ts';
+import type { Upstream } from '../models/upstreams.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
+import type { Answered } from '../upstream/verdict.ts';
 import { PROBE_VERSION } from './probes.ts';
 
 /** The answers that a run has paid for, so that it can resume after an interruption. Faults are never recorded. */
@@ -13,28 +13,29 @@ export interface Cassette {
 }
 
 /** `tape` is drawn for each new run, which therefore replays nothing. Without `attempt`, a second attempt would replay the first. */
-export function cassetteKey(member: Member, tape: string, prompt: unknown, attempt: number | string): string {
-  const { provider, id, params } = member.model;
+export function cassetteKey(upstream: Upstream, tape: string, prompt: unknown, attempt: number | string): string {
+  const { provider, id, params } = upstream.model;
   return digest([tape, provider.baseUrl, id, params, PROBE_VERSION, prompt, attempt]);
 }
 
-type Reel = 'fixtures' | 'probes';
+type CassetteKind = 'fixtures' | 'probes';
 
-export const reelOf = (member: Member, reel: Reel): Table<Answered> => new Table(`cassette:${reel}:${member.planKey}`);
+export const cassetteTable = (upstream: Upstream, reel: CassetteKind): Table<Answered> =>
+  new Table(`cassette:${reel}:${upstream.planKey}`);
 
-export async function eraseReel(tx: Transaction, member: Member, reel: Reel): Promise<void> {
-  const table = reelOf(member, reel);
+export async function eraseCassette(tx: Transaction, upstream: Upstream, reel: CassetteKind): Promise<void> {
+  const table = cassetteTable(upstream, reel);
   for await (const { id } of table.walk(tx.store)) tx.delete(table, id);
 }
 
 /** A cassette in the store, from which any replica can resume. */
 export function storedCassette(
   store: Store,
-  member: Member,
-  reel: Reel,
+  upstream: Upstream,
+  reel: CassetteKind,
   guard: (tx: Transaction) => Promise<void>,
 ): Cassette {
-  const table = reelOf(member, reel);
+  const table = cassetteTable(upstream, reel);
   return {
     replay: (key) => table.get(store, key),
     record: (key, answer) =>

@@ -1,16 +1,16 @@
 import { digest } from '../json/digest.ts';
-import type { Completion } from '../provider/types.ts';
+import type { Completion } from '../upstream/types.ts';
 
 /** An aggregator may show dozens for one model. Past this, the oldest are forgotten. */
 const KEPT = 128;
 
 /** What a reply says of the build that wrote it. */
-export function marksOf({ model, fingerprint }: Completion): string[] {
+export function fingerprintsOf({ model, fingerprint }: Completion): string[] {
   return fingerprint ? [`model ${model}`, `build ${fingerprint}`] : [`model ${model}`];
 }
 
 /** A provider's text is of any length, so only a hash of it is stored. */
-export function withMarks(known: string[], marks: Iterable<string>): string[] {
+export function withFingerprints(known: string[], marks: Iterable<string>): string[] {
   const fresh = [...marks].map((mark) => digest(mark).slice(0, 16)).filter((mark) => !known.includes(mark));
   return fresh.length > 0 ? [...new Set([...known, ...fresh])].slice(-KEPT) : known;
 }

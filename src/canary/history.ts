@@ -1,5 +1,5 @@
-import type { Plan } from '../registry/plan.ts';
-import { type RunSummary, runsOf } from '../registry/records.ts';
+import type { CanaryState } from '../models/canary-state.ts';
+import { type RunSummary, runsOf } from '../models/records.ts';
 import { idPrefix, newId } from '../store/id.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { CLOCK_SKEW_MS } from './clock.ts';
@@ -13,7 +13,12 @@ const askedInVain = ({ trigger, verdict }: RunSummary): boolean =>
   trigger === 'ask_again' && verdict === 'inconclusive';
 
 /** Makes room in a model's history for `run`. An outage of any length leaves its first run and its latest. */
-export async function trimHistory(tx: Transaction, model: string, { last }: Plan, run: RunSummary): Promise<void> {
+export async function trimHistory(
+  tx: Transaction,
+  model: string,
+  { last }: CanaryState,
+  run: RunSummary,
+): Promise<void> {
   const runs = runsOf(model);
   if (last && askedInVain(last) && askedInVain(run)) return tx.delete(runs, last.id);
   const excess = (await tx.store.count(runs.name)) + 1 - RUNS_KEPT;

@@ -1,9 +1,9 @@
 import type { Route } from '../config/types.ts';
 import { parseSpan, scanJson } from '../json/scan.ts';
-import type { ChatRequest } from '../provider/types.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { transact } from '../store/transaction.ts';
+import type { ModelRequest } from '../upstream/types.ts';
 
 export type Settings = Record<string, unknown>;
 
@@ -37,7 +37,7 @@ const FIELD_BYTES = 16_384;
 const samples = new Table<string[]>('live-settings');
 const idOf = (route: Route): string => `${route.name} ${route.contract?.hash}`;
 
-function sampleOf({ bytes }: ChatRequest): string {
+function sampleOf({ bytes }: ModelRequest): string {
   const scan = scanJson(bytes, { maxDepth: Number.POSITIVE_INFINITY });
   const fields = ('members' in scan ? scan.members : [])
     .filter(({ key, start, end }) => SETTING_NAMES.has(key) && end - start <= FIELD_BYTES)
@@ -48,7 +48,7 @@ function sampleOf({ bytes }: ChatRequest): string {
 }
 
 /** The commonest settings among a route's samples, and of those the latest. Empty before it has had traffic. */
-export async function liveSettingsOf(store: Store, route: Route): Promise<Settings> {
+export async function loadLiveSettings(store: Store, route: Route): Promise<Settings> {
   const texts = (await samples.get(store, idOf(route))) ?? [];
   const times = (text: string): number => texts.filter((other) => other === text).length;
   return JSON.parse(texts.toSorted((a, b) => times(a) - times(b)).at(-1) ?? '{}') as Settings;
@@ -63,7 +63,7 @@ export class SettingsSampler {
     this.deps = deps;
   }
 
-  offer(route: Route, request: ChatRequest): void {
+  offer(route: Route, request: ModelRequest): void {
     const minute = Math.floor(this.deps.now() / MINUTE_MS);
     let seen = this.routes.get(route);
     if (!seen) {

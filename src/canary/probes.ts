@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readJson } from '../contract/read-json.ts';
 import { unwrap } from '../contract/unwrap.ts';
 import { isObject } from '../json/object.ts';
-import type { ProbeName } from '../standing/ladder.ts';
+import type { ProbeName } from '../models/ladder.ts';
 
 /** Raise it when a prompt or a pass rule changes, so that no recorded reply is replayed against the new one. */
 export const PROBE_VERSION = 1;

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { timeOf } from '../json/shapes.ts';
-import { NO_PLAN, type Probing, plans } from '../registry/plan.ts';
-import { type ProbeReport, type ProbeResult, probeReports } from '../registry/records.ts';
-import { PROBES, type ProbeName } from '../standing/ladder.ts';
-import { bothCassettes, type Cassette, cassetteKey, eraseReel, storedCassette } from './cassette.ts';
+import { canaryStates, NO_CANARY_STATE, type Probing } from '../models/canary-state.ts';
+import { PROBES, type ProbeName } from '../models/ladder.ts';
+import { type ProbeReport, type ProbeResult, probeReports } from '../models/records.ts';
+import { bothCassettes, type Cassette, cassetteKey, eraseCassette, storedCassette } from './cassette.ts';
+import type { CompletedOutcome } from './client.ts';
 import { isAhead, isRecent } from './clock.ts';
-import type { Exam } from './exam.ts';
-import type { Heard } from './examiner.ts';
 import { drawProbe, PROBE_VERSION, type Probe } from './probes.ts';
+import type { RunContext } from './run-context.ts';
 
 const ATTEMPTS = [1, 2];
 
@@ -22,32 +22,37 @@ export function combine(attempts: readonly ProbeResult[]): ProbeResult {
   };
 }
 
-function checkAttempt({ member }: Exam, probe: Probe, heard: Heard): ProbeResult {
-  const timing = { slowestMs: Math.round(heard.latencyMs), fences: 0 };
-  if (heard.kind === 'fault') return { status: 'UNKNOWN', reason: heard.fault.summary, ...timing };
-  if (heard.kind === 'filtered')
+function checkAttempt({ upstream }: RunContext, probe: Probe, outcome: CompletedOutcome): ProbeResult {
+  const timing = { slowestMs: Math.round(outcome.latencyMs), fences: 0 };
+  if (outcome.kind === 'fault') return { status: 'UNKNOWN', reason: outcome.fault.summary, ...timing };
+  if (outcome.kind === 'filtered')
     return { status: 'UNKNOWN', reason: "the provider's filter refused the prompt", ...timing };
-  const choice = heard.kind === 'reply' ? heard.completion.choices[0] : undefined;
+  const choice = outcome.kind === 'reply' ? outcome.completion.choices[0] : undefined;
   if (choice?.finish !== 'stop' || choice.refusal)
     return { status: 'FAIL', reason: 'it refused, or its reply was cut short', ...timing };
-  const { pass, reason, fenced } = probe.check(choice.content ?? '', member.model.templateOpensThink);
+  const { pass, reason, fenced } = probe.check(choice.content ?? '', upstream.model.templateOpensThink);
   return { ...timing, status: pass ? 'PASS' : 'FAIL', reason, fences: fenced ? 1 : 0 };
 }
 
-async function askProbes(exam: Exam, seed: string, cassette: Cassette): Promise<ProbeReport['results']> {
-  const { member, examiner, onProgress } = exam;
+async function askProbes(context: RunContext, seed: string, cassette: Cassette): Promise<ProbeReport['results']> {
+  const { upstream, client, onProgress } = context;
   const results: Partial<Record<ProbeName, ProbeResult>> = {};
   let done = 0;
   for (const name of PROBES) {
     const attempts: ProbeResult[] = [];
     for (const attempt of ATTEMPTS) {
-      const probe = drawProbe(name, { seed, attempt, maxPromptChars: member.model.maxPromptChars });
-      const key = cassetteKey(member, seed, probe.prompt, attempt);
+      const probe = drawProbe(name, { seed, attempt, maxPromptChars: upstream.model.maxPromptChars });
+      const key = cassetteKey(upstream, seed, probe.prompt, attempt);
       const replayed = await cassette.replay(key);
-      const heard = replayed ?? (await examiner.ask({ messages: [{ role: 'user', content: probe.prompt }] }));
-      if (!replayed && heard.kind !== 'fault' && heard.kind !== 'filtered') await cassette.record(key, heard);
-      attempts.push(checkAttempt(exam, probe, heard));
-      onProgress?.({ model: member.model.name, stage: 'probes', done: ++done, total: PROBES.length * ATTEMPTS.length });
+      const outcome = replayed ?? (await client.ask({ messages: [{ role: 'user', content: probe.prompt }] }));
+      if (!replayed && outcome.kind !== 'fault' && outcome.kind !== 'filtered') await cassette.record(key, outcome);
+      attempts.push(checkAttempt(context, probe, outcome));
+      onProgress?.({
+        model: upstream.model.name,
+        stage: 'probes',
+        done: ++done,
+        total: PROBES.length * ATTEMPTS.length,
+      });
     }
     results[name] = combine(attempts);
   }
@@ -56,23 +61,23 @@ async function askProbes(exam: Exam, seed: string, cassette: Cassette): Promise<
 
 /** The probing to do now: the one that the plan has, if it is recent enough to go on with, or else a new one. */
 function begin(
-  { registry, member, lease, schedule }: Exam,
+  { registry, upstream, lease, schedule }: RunContext,
   demanded: boolean,
   recorded: Recorded | undefined,
 ): Promise<Probing | undefined> {
   return registry.edit(async ({ tx, now }) => {
     await lease.guard(tx);
-    const plan = (await tx.get(plans, member.planKey)) ?? NO_PLAN;
+    const plan = (await tx.get(canaryStates, upstream.planKey)) ?? NO_CANARY_STATE;
     const { probing } = plan;
-    if (!demanded && !schedule.probesDue(member, plan, await tx.get(probeReports, member.probeKey), now))
+    if (!demanded && !schedule.probesDue(upstream, plan, await tx.get(probeReports, upstream.probeKey), now))
       return undefined;
     const goOn = recorded
       ? probing?.seed === recorded.seed
       : probing && isRecent(probing, now) && !(demanded && probing.tries > 0);
     if (goOn) return probing;
     const fresh = { seed: recorded?.seed ?? randomUUID(), startedAt: recorded?.startedAt ?? now, tries: 0, dueAt: now };
-    await eraseReel(tx, member, 'probes');
-    tx.put(plans, member.planKey, { ...plan, probing: fresh });
+    await eraseCassette(tx, upstream, 'probes');
+    tx.put(canaryStates, upstream.planKey, { ...plan, probing: fresh });
     return fresh;
   });
 }
@@ -84,27 +89,35 @@ export interface Recorded {
 }
 
 /** Probes a model if that is due or demanded, and stores its matrix. Probes never strike or halt. */
-export async function makeProbes(exam: Exam, demanded: boolean, recorded?: Recorded): Promise<ProbeReport | undefined> {
-  const { store, registry, member, lease, schedule, examiner } = exam;
-  const probing = await begin(exam, demanded, recorded);
+export async function makeProbes(
+  context: RunContext,
+  demanded: boolean,
+  recorded?: Recorded,
+): Promise<ProbeReport | undefined> {
+  const { store, registry, upstream, lease, schedule, client } = context;
+  const probing = await begin(context, demanded, recorded);
   if (!probing) return undefined;
-  examiner.giveAnotherChance();
-  const stored = storedCassette(store, member, 'probes', lease.guard);
-  const results = await askProbes(exam, probing.seed, exam.cassette ? bothCassettes(exam.cassette, stored) : stored);
+  client.giveAnotherChance();
+  const stored = storedCassette(store, upstream, 'probes', lease.guard);
+  const results = await askProbes(
+    context,
+    probing.seed,
+    context.cassette ? bothCassettes(context.cassette, stored) : stored,
+  );
 
   return registry.edit(async ({ tx, now }) => {
     await lease.guard(tx);
     // Dated by its start, since replayed answers are that old. A replay of an old file does not replace a newer matrix.
     const report = { at: timeOf(probing.startedAt), version: PROBE_VERSION, results };
-    const storedAt = Date.parse((await tx.get(probeReports, member.probeKey))?.at ?? report.at);
+    const storedAt = Date.parse((await tx.get(probeReports, upstream.probeKey))?.at ?? report.at);
     if (!recorded || storedAt <= probing.startedAt || isAhead(storedAt, now))
-      tx.put(probeReports, member.probeKey, report);
+      tx.put(probeReports, upstream.probeKey, report);
     const tries = probing.tries + 1;
     const again = Object.values(results).some(({ status }) => status === 'UNKNOWN');
-    const dueAt = Math.max(now + schedule.backOff(tries), examiner.notBefore);
-    if (!again) await eraseReel(tx, member, 'probes');
-    const plan = (await tx.get(plans, member.planKey)) ?? NO_PLAN;
-    tx.put(plans, member.planKey, { ...plan, probing: again ? { ...probing, tries, dueAt } : undefined });
+    const dueAt = Math.max(now + schedule.backOff(tries), client.notBefore);
+    if (!again) await eraseCassette(tx, upstream, 'probes');
+    const plan = (await tx.get(canaryStates, upstream.planKey)) ?? NO_CANARY_STATE;
+    tx.put(canaryStates, upstream.planKey, { ...plan, probing: again ? { ...probing, tries, dueAt } : undefined });
     return report;
   });
 }

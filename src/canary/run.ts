@@ -1,99 +1,99 @@
 import { randomUUID } from 'node:crypto';
 import { timeOf } from '../json/shapes.ts';
-import { applyRun, countResults, groundsOf } from '../registry/apply-run.ts';
-import { haltMidRun } from '../registry/halting.ts';
-import { haltsOn } from '../registry/halts.ts';
-import { NO_PLAN, type Plan, plans } from '../registry/plan.ts';
-import type { FixtureResult, Run, RunSummary } from '../registry/records.ts';
-import { verdictOf } from '../standing/decision.ts';
+import { applyRun, countResults, groundsOf } from '../models/apply-run.ts';
+import { type CanaryState, canaryStates, NO_CANARY_STATE } from '../models/canary-state.ts';
+import { verdictOf } from '../models/decision.ts';
+import { haltMidRun } from '../models/halting.ts';
+import { haltsOn } from '../models/halts.ts';
+import type { FixtureResult, Run, RunSummary } from '../models/records.ts';
 import { newId } from '../store/id.ts';
 import { LeaseLost } from '../store/lease.ts';
 import { StoreUnavailable } from '../store/store.ts';
-import { Asker } from './asker.ts';
-import { eraseReel } from './cassette.ts';
-import type { Exam } from './exam.ts';
-import { withMarks } from './fingerprints.ts';
+import { eraseCassette } from './cassette.ts';
+import { withFingerprints } from './fingerprints.ts';
+import { loadFixtureRequests } from './fixture-requests.ts';
+import { FixtureRunner } from './fixture-runner.ts';
 import { refileFutureRuns, trimHistory } from './history.ts';
-import { questionsFor } from './questions.ts';
+import type { RunContext } from './run-context.ts';
 import { begun, type Due, isFromTheFuture } from './schedule.ts';
 
-type Current = NonNullable<Plan['current']>;
+type Current = NonNullable<CanaryState['current']>;
 
 /** Makes the run that `choose` finds in the model's plan, if any: begin, ask, apply. */
 export async function makeRun(
-  exam: Exam,
-  choose: (plan: Plan, now: number) => Due | undefined,
+  context: RunContext,
+  choose: (plan: CanaryState, now: number) => Due | undefined,
 ): Promise<Run | undefined> {
-  const current = await begin(exam, choose);
+  const current = await begin(context, choose);
   if (!current) return undefined;
-  const asker = new Asker(exam, current);
-  return apply(exam, current, await askFixtures(exam, current, asker), asker);
+  const asker = new FixtureRunner(context, current);
+  return apply(context, current, await askFixtures(context, current, asker), asker);
 }
 
 function begin(
-  { registry, member, lease }: Exam,
-  choose: (plan: Plan, now: number) => Due | undefined,
+  { registry, upstream, lease }: RunContext,
+  choose: (plan: CanaryState, now: number) => Due | undefined,
 ): Promise<Current | undefined> {
   return registry.edit(async ({ tx, now }) => {
     await lease.guard(tx);
-    const plan = (await tx.get(plans, member.planKey)) ?? NO_PLAN;
+    const plan = (await tx.get(canaryStates, upstream.planKey)) ?? NO_CANARY_STATE;
     const due = choose(plan, now);
     if (due?.kind !== 'start') return due && plan.current;
-    if (!due.sitting) await eraseReel(tx, member, 'fixtures');
-    if (isFromTheFuture(plan, now)) await refileFutureRuns(tx, member.model.name, now);
+    if (!due.sitting) await eraseCassette(tx, upstream, 'fixtures');
+    if (isFromTheFuture(plan, now)) await refileFutureRuns(tx, upstream.model.name, now);
     const next = begun(
       plan,
       newId(now),
       due,
-      (await haltsOn(tx, member)).map(({ id }) => id),
+      (await haltsOn(tx, upstream)).map(({ id }) => id),
       now,
     );
-    tx.put(plans, member.planKey, next);
+    tx.put(canaryStates, upstream.planKey, next);
     return next.current;
   });
 }
 
-async function askFixtures(exam: Exam, { sitting }: Current, asker: Asker): Promise<FixtureResult[]> {
-  const { store, member, onProgress } = exam;
-  const questions = await questionsFor(store, member, sitting);
+async function askFixtures(context: RunContext, { sitting }: Current, asker: FixtureRunner): Promise<FixtureResult[]> {
+  const { store, upstream, onProgress } = context;
+  const questions = await loadFixtureRequests(store, upstream, sitting);
   const results: FixtureResult[] = [];
   let halted = false;
   for (const question of questions) {
     const { result, record } = await asker.ask(question);
     if (result.verdict === 'below_floor' && !result.advisory && !halted) {
-      await haltAtOnce(exam, result);
+      await haltAtOnce(context, result);
       halted = true;
     }
     await record();
     results.push(result);
-    onProgress?.({ model: member.model.name, stage: 'fixtures', done: results.length, total: questions.length });
+    onProgress?.({ model: upstream.model.name, stage: 'fixtures', done: results.length, total: questions.length });
   }
   return results;
 }
 
-async function haltAtOnce({ registry, member, lease }: Exam, miss: FixtureResult): Promise<void> {
+async function haltAtOnce({ registry, upstream, lease }: RunContext, miss: FixtureResult): Promise<void> {
   try {
     await registry.edit(async (edit) => {
       await lease.guard(edit.tx);
-      await haltMidRun(edit, member, miss);
+      await haltMidRun(edit, upstream, miss);
     });
   } catch (error) {
-    if (error instanceof StoreUnavailable) registry.haltInMemory(member, groundsOf([miss]));
+    if (error instanceof StoreUnavailable) registry.haltInMemory(upstream, groundsOf([miss]));
     throw error;
   }
 }
 
 function apply(
-  exam: Exam,
+  context: RunContext,
   { id, trigger, startedAt, sitting }: Current,
   results: FixtureResult[],
-  { marks, mismatch }: Asker,
+  { marks, mismatch }: FixtureRunner,
 ): Promise<Run> {
-  const { registry, member, lease, schedule, examiner } = exam;
+  const { registry, upstream, lease, schedule, client } = context;
   return registry.edit(async (edit) => {
     const { tx, now } = edit;
     await lease.guard(tx);
-    const plan = await tx.get(plans, member.planKey);
+    const plan = await tx.get(canaryStates, upstream.planKey);
     if (plan?.current?.id !== id) throw new LeaseLost('The run was applied or replaced by another process.');
 
     const counts = countResults(results);
@@ -108,23 +108,23 @@ function apply(
       fault,
     };
     const run = { ...summary, results };
-    await trimHistory(tx, member.model.name, plan, summary);
+    await trimHistory(tx, upstream.model.name, plan, summary);
     const next = schedule.after(
       plan,
       sitting,
       summary,
-      await applyRun(edit, member, run, sitting),
+      await applyRun(edit, upstream, run, sitting),
       now,
-      examiner.notBefore,
+      client.notBefore,
     );
     next.mismatch = mismatch;
-    next.fingerprints = withMarks(plan.fingerprints, marks);
-    if (next.followUp?.trigger !== 'ask_again') await eraseReel(tx, member, 'fixtures');
-    if (schedule.isProbed(member) && (trigger === 'first' || trigger === 'schedule' || trigger === 'manual')) {
+    next.fingerprints = withFingerprints(plan.fingerprints, marks);
+    if (next.followUp?.trigger !== 'ask_again') await eraseCassette(tx, upstream, 'fixtures');
+    if (schedule.isProbed(upstream) && (trigger === 'first' || trigger === 'schedule' || trigger === 'manual')) {
       next.probing = { seed: randomUUID(), startedAt: now, tries: 0, dueAt: now };
-      await eraseReel(tx, member, 'probes');
+      await eraseCassette(tx, upstream, 'probes');
     }
-    tx.put(plans, member.planKey, next);
+    tx.put(canaryStates, upstream.planKey, next);
     return run;
   });
 }

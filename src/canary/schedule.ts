@@ -1,10 +1,10 @@
 import { Cron } from 'croner';
 import { LRUCache } from 'lru-cache';
 import type { CanaryConfig, Route } from '../config/types.ts';
-import type { Applied } from '../registry/apply-run.ts';
-import type { Cause, Plan, Sitting } from '../registry/plan.ts';
-import { type ProbeReport, type RunSummary, TRIGGER_KINDS, type Trigger } from '../registry/records.ts';
-import type { Member } from '../registry/roster.ts';
+import type { Applied } from '../models/apply-run.ts';
+import type { CanaryState, RunPass, TriggerCause } from '../models/canary-state.ts';
+import { type ProbeReport, type RunSummary, TRIGGER_KINDS, type Trigger } from '../models/records.ts';
+import type { Upstream } from '../models/upstreams.ts';
 import { isAhead, isRecent } from './clock.ts';
 
 const HOUR_MS = 3_600_000;
@@ -12,9 +12,9 @@ const DAY_MS = 24 * HOUR_MS;
 const OVERDUE_AFTER_MS = HOUR_MS;
 const LONGEST_BACK_OFF_MS = 600_000;
 
-export type Due = { kind: 'resume' } | { kind: 'start'; trigger: Trigger; cause?: Cause; sitting?: Sitting };
+export type Due = { kind: 'resume' } | { kind: 'start'; trigger: Trigger; cause?: TriggerCause; sitting?: RunPass };
 
-export const sameCause = (a: Cause, b: Cause): boolean => a.kind === b.kind && a.client === b.client;
+export const sameCause = (a: TriggerCause, b: TriggerCause): boolean => a.kind === b.kind && a.client === b.client;
 
 /** When a model is run, and what follows a run. Pure: the time is passed in. */
 export class Schedule {
@@ -37,17 +37,17 @@ export class Schedule {
   }
 
   /** The first scheduled time since the last sitting. One that passed while every replica was down is simply due. */
-  scheduledAt(plan: Plan): number | undefined {
+  scheduledAt(plan: CanaryState): number | undefined {
     return plan.sittingAt === undefined ? undefined : this.slots.memo(plan.sittingAt);
   }
 
   /** The scheduled time that has gone an hour without a verdict, if one has. */
-  overdueSince(plan: Plan, now: number): number | undefined {
+  overdueSince(plan: CanaryState, now: number): number | undefined {
     const slot = plan.settledAt === undefined ? now : this.slots.memo(plan.settledAt);
     return now - slot > OVERDUE_AFTER_MS ? slot : undefined;
   }
 
-  due(plan: Plan, now: number): Due | undefined {
+  due(plan: CanaryState, now: number): Due | undefined {
     const { current, followUp, rewoundAt = 0 } = plan;
     // At most once an hour, or two replicas whose clocks disagree would take turns for ever.
     if (isFromTheFuture(plan, now) && Math.abs(now - rewoundAt) >= HOUR_MS)
@@ -66,13 +66,13 @@ export class Schedule {
   }
 
   /** Whether a model is probed without being asked for. */
-  isProbed({ model }: Member): boolean {
+  isProbed({ model }: Upstream): boolean {
     return this.config.probes === 'always' || (this.config.probes === 'auto' && this.gated.has(model.name));
   }
 
   /** Probes follow a run. They are also due when there is no matrix for the model as it is now configured. */
-  probesDue(member: Member, { probing, runs }: Plan, report: ProbeReport | undefined, now: number): boolean {
-    if (!this.isProbed(member)) return false;
+  probesDue(upstream: Upstream, { probing, runs }: CanaryState, report: ProbeReport | undefined, now: number): boolean {
+    if (!this.isProbed(upstream)) return false;
     return probing ? probing.dueAt <= now || isAhead(probing.startedAt, now) : runs > 0 && !report;
   }
 
@@ -83,19 +83,19 @@ export class Schedule {
 
   /** The plan once its current run is applied. `notBefore` is when the model may be asked again. */
   after(
-    plan: Plan,
-    sitting: Sitting,
+    plan: CanaryState,
+    sitting: RunPass,
     run: RunSummary,
     { struck, undecided }: Applied,
     now: number,
     notBefore: number,
-  ): Plan {
+  ): CanaryState {
     const runs = sitting.runs + 1;
     let strike = strikeOf(plan);
     if (struck) strike = { confirmAt: now + this.config.confirmAfter, triggered: sitting.triggered ?? false };
     else if (run.verdict !== 'inconclusive' && !(run.verdict === 'contract_failure' && sitting.tooSoon))
       strike = undefined;
-    let followUp: Plan['followUp'] = strike && { trigger: 'confirm', at: strike.confirmAt };
+    let followUp: CanaryState['followUp'] = strike && { trigger: 'confirm', at: strike.confirmAt };
     if (undecided.length > 0) {
       followUp = {
         trigger: 'ask_again',
@@ -122,7 +122,7 @@ export class Schedule {
    * takes at most half, and whatever a noisy client does, a cause that has had none finds a run left for it.
    * One run is also kept for each kind of trigger that has had none. Each of a cause's runs that came back clean doubles its wait.
    */
-  private readyCause(plan: Plan, now: number): Cause | undefined {
+  private readyCause(plan: CanaryState, now: number): TriggerCause | undefined {
     const { minGap, extraRunsPerDay } = this.config;
     const { last, sittingAt = 0 } = plan;
     // Asking again replays most answers, so it tells nothing new and does not put a triggered run off.
@@ -140,18 +140,18 @@ export class Schedule {
 }
 
 /** A plan in format 1 may know its strike only by the run that is to confirm it. */
-function strikeOf({ strike, followUp }: Plan): Plan['strike'] {
+function strikeOf({ strike, followUp }: CanaryState): CanaryState['strike'] {
   return strike ?? (followUp?.trigger === 'confirm' ? { confirmAt: followUp.at, triggered: false } : undefined);
 }
 
 /** The plan was written by a clock that ran ahead, so none of its times can be waited for. */
-export function isFromTheFuture({ sittingAt, last, current }: Plan, now: number): boolean {
+export function isFromTheFuture({ sittingAt, last, current }: CanaryState, now: number): boolean {
   const finishedAt = current ? current.startedAt : last && Date.parse(last.finishedAt);
   return isAhead(Math.max(sittingAt ?? 0, finishedAt ?? 0), now);
 }
 
 /** The plan without the times that a wrong clock left in it. The run that begins now confirms any strike. */
-function rewound(plan: Plan, now: number): Plan {
+function rewound(plan: CanaryState, now: number): CanaryState {
   return {
     ...plan,
     rewoundAt: now,
@@ -164,22 +164,22 @@ function rewound(plan: Plan, now: number): Plan {
 }
 
 /** The last run was applied, and then interrupted in the probes that follow it. */
-export function awaitsItsProbes({ last, probing }: Plan, now: number): boolean {
+export function awaitsItsProbes({ last, probing }: CanaryState, now: number): boolean {
   return probing?.tries === 0 && probing.startedAt === Date.parse(last?.finishedAt ?? '') && isRecent(probing, now);
 }
 
-function lastDay(extraRuns: Plan['extraRuns'], now: number): Plan['extraRuns'] {
+function lastDay(extraRuns: CanaryState['extraRuns'], now: number): CanaryState['extraRuns'] {
   return extraRuns.filter(({ at }) => now - at < DAY_MS);
 }
 
 /** The plan once a run has begun. A new sitting answers every cause raised before it. */
 export function begun(
-  stored: Plan,
+  stored: CanaryState,
   id: string,
   { trigger, cause, sitting }: Extract<Due, { kind: 'start' }>,
   haltsSeen: string[],
   now: number,
-): Plan {
+): CanaryState {
   const plan = isFromTheFuture(stored, now) ? rewound(stored, now) : stored;
   const own = sitting ?? { tape: id, startedAt: now, haltsSeen, runs: 0, triggered: cause !== undefined };
   // Traffic must not halt a model that would have lived through the same trouble idle. A person's run always counts.

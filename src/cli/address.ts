@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { isLoopback } from '../config/access.ts';
+import type { AdminEndpoint } from '../config/admin-endpoint.ts';
 import type { Source } from '../config/find.ts';
 import { variable } from '../config/variables.ts';
-import type { Whereabouts } from '../config/whereabouts.ts';
 import { adminTokenPath } from './admin-token.ts';
 import { CannotRun } from './exit.ts';
 import type { RemoteOptions } from './options.ts';
@@ -17,10 +17,10 @@ export interface Credential {
 const WILDCARDS: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 
 /** Read only when flags and variables leave something open, so a broken file does not stand between a person and a halt. */
-const whereabouts = async (source: Source): Promise<Whereabouts> =>
-  (await import('../config/whereabouts.ts')).loadWhereabouts(source);
+const whereabouts = async (source: Source): Promise<AdminEndpoint> =>
+  (await import('../config/admin-endpoint.ts')).loadAdminEndpoint(source);
 
-function ownAddress({ listen }: Whereabouts): URL {
+function ownAddress({ listen }: AdminEndpoint): URL {
   const host = WILDCARDS[listen.host] ?? listen.host;
   return new URL(`http://${isIPv6(host) ? `[${host}]` : host}:${listen.port}`);
 }
@@ -43,7 +43,7 @@ export async function addressOf(options: RemoteOptions, source: Source): Promise
   return url;
 }
 
-function chooseAdmin(admins: Whereabouts['admins'], name: string | undefined): Credential {
+function chooseAdmin(admins: AdminEndpoint['admins'], name: string | undefined): Credential {
   const names = [...admins.keys()];
   if (name !== undefined && !admins.has(name))
     throw new CannotRun(`The configuration has no admin "${name}". It has ${names.join(', ') || 'none'}.`);

@@ -27,7 +27,7 @@ function keepTicksFast(): void {
 }
 
 /** Heads off two habits of V8's collector that do not suit a gateway. Only speed and memory depend on it. */
-export function mindHeap(): void {
+export function tuneHeap(): void {
   new PerformanceObserver(setHeapGrowth).observe({ type: 'gc' });
   keepTicksFast();
 }

@@ -3,13 +3,13 @@ import { CommanderError } from 'commander';
 import { ConfigError } from '../config/error.ts';
 import { StoreUnavailable } from '../store/store.ts';
 import { CannotRun, COULD_NOT_RUN, type Exit, GOOD } from './exit.ts';
-import { inert } from './inert.ts';
+import { escapeControlChars } from './output/escape.ts';
 import { buildProgram } from './program.ts';
 
 async function report(error: unknown, json: boolean): Promise<Exit> {
   // Commander has printed its help or its complaint already.
   if (error instanceof CommanderError) return error.exitCode === 0 ? GOOD : COULD_NOT_RUN;
-  const { aside, out, styled } = await import('./terminal.ts');
+  const { aside, out, styled } = await import('./output/terminal.ts');
   if (error instanceof CannotRun) {
     aside.say(styled('red', error.message));
     if (json && error.data) out.json(error.data, 2);
@@ -24,7 +24,7 @@ const unexpected = (error: unknown): string => `canarygate failed unexpectedly: 
 
 /** Node's own exit code for this is 1, which a script would take for a verdict. */
 function crash(error: unknown): never {
-  console.error(unexpected(error).split('\n').map(inert).join('\n'));
+  console.error(unexpected(error).split('\n').map(escapeControlChars).join('\n'));
   process.exit(COULD_NOT_RUN);
 }
 

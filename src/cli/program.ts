@@ -1,9 +1,9 @@
 import { Command, Option } from 'commander';
 import { VERSION } from '../app/version.ts';
-import { JOBS } from '../standing/ladder.ts';
+import { JOBS } from '../config/jobs.ts';
+import { defineFixtures, defineQueue } from './commands/queue.ts';
 import { configured, define, lazily, remote, withExamples } from './define.ts';
 import type { RemoteOptions } from './options.ts';
-import { defineFixtures, defineQueue } from './program-desk.ts';
 
 function defineSetUp(program: Command): void {
   program.commandsGroup('Set up and run:');
@@ -11,7 +11,7 @@ function defineSetUp(program: Command): void {
     .option('--port <port>', 'the port to listen on; 0 takes a free one (default: PORT, else 8080 or a free one)')
     .action(
       lazily(
-        () => import('./demo.ts'),
+        () => import('./commands/demo.ts'),
         ({ demo }) => demo,
       ),
     );
@@ -20,7 +20,7 @@ function defineSetUp(program: Command): void {
     .option('--force', 'replace the file if it exists')
     .action(
       lazily(
-        () => import('./init.ts'),
+        () => import('./commands/init.ts'),
         ({ init }) => init,
       ),
     );
@@ -32,13 +32,13 @@ function defineSetUp(program: Command): void {
     .option('--store', 'also open the store, and check that it keeps its data')
     .action(
       lazily(
-        () => import('./check.ts'),
+        () => import('./commands/check.ts'),
         ({ check }) => check,
       ),
     );
   configured(define(program, 'serve', 'run the gateway', ['serve --config /etc/canarygate.yaml'])).action(
     lazily(
-      () => import('./serve.ts'),
+      () => import('./commands/serve.ts'),
       ({ serve }) => serve,
     ),
   );
@@ -60,7 +60,7 @@ function defineRuns(program: Command): void {
     .option('--remote', 'have the running gateway make the run (--url implies it)')
     .action(
       lazily(
-        () => import('./canary.ts'),
+        () => import('./commands/canary.ts'),
         ({ canary }) => canary,
       ),
     );
@@ -72,7 +72,7 @@ function defineRuns(program: Command): void {
     .addOption(new Option('--require <job>', 'exit 1 unless some model may do this job').choices(JOBS))
     .action(
       lazily(
-        () => import('./probe.ts'),
+        () => import('./commands/probe.ts'),
         ({ probe }) => probe,
       ),
     );
@@ -87,8 +87,8 @@ function defineStanding(program: Command): void {
     ]),
   ).action(async (model: string | undefined, options: RemoteOptions) => {
     process.exitCode = await (model === undefined
-      ? (await import('./state.ts')).state(options)
-      : (await import('./evidence.ts')).stateOfModel(model, options));
+      ? (await import('./commands/state.ts')).state(options)
+      : (await import('./commands/evidence.ts')).stateOfModel(model, options));
   });
   remote(
     define(program, 'promote <model>', 'give a halted model traffic again', [
@@ -99,7 +99,7 @@ function defineStanding(program: Command): void {
     .option('--force', 'even with no clean run since the halt')
     .action(
       lazily(
-        () => import('./standing.ts'),
+        () => import('./commands/standing.ts'),
         ({ promote }) => promote,
       ),
     );
@@ -111,7 +111,7 @@ function defineStanding(program: Command): void {
     .requiredOption('--reason <text>', 'why, for the audit log')
     .action(
       lazily(
-        () => import('./standing.ts'),
+        () => import('./commands/standing.ts'),
         ({ halt }) => halt,
       ),
     );
@@ -121,7 +121,7 @@ function defineStanding(program: Command): void {
     ]).option('--halt <id>', 'the list of an earlier halt; without it, the ids are printed'),
   ).action(
     lazily(
-      () => import('./recall.ts'),
+      () => import('./commands/recall.ts'),
       ({ recall }) => recall,
     ),
   );

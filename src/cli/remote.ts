@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
-import type { State } from '../app/state-schema.ts';
+import type { State } from '../admin/state-schema.ts';
 import type { ErrorBody } from '../http/errors.ts';
 import { isObject } from '../json/object.ts';
 import { addressOf, type Credential, credentialFor } from './address.ts';
 import { BAD_VERDICT, CannotRun, COULD_NOT_RUN } from './exit.ts';
 import { type RemoteOptions, sourceOf } from './options.ts';
-import { aside, styled } from './terminal.ts';
+import { aside, styled } from './output/terminal.ts';
 
 const TIMEOUT_MS = 30_000;
 

@@ -1,17 +1,17 @@
 import { pino } from 'pino';
 import type { App } from '../app/assemble.ts';
 import { Service } from '../app/service.ts';
-import { CanaryStopped, type Demand } from '../canary/canary.ts';
+import { CanaryStopped, type ManualRun } from '../canary/canary.ts';
 import { CassetteError, openCassetteFile } from '../canary/cassette-file.ts';
-import type { Progress } from '../canary/exam.ts';
+import type { Progress } from '../canary/run-context.ts';
 import { loadConfig } from '../config/load.ts';
 import { suggest } from '../config/suggest.ts';
-import type { Member } from '../registry/roster.ts';
+import type { Upstream } from '../models/upstreams.ts';
 import { LeaseLost } from '../store/lease.ts';
 import { CannotRun, interruption } from './exit.ts';
 import { type Options, sourceOf } from './options.ts';
-import { aside, type Span, styled } from './terminal.ts';
-import { ago, count } from './words.ts';
+import { ago, count } from './output/format.ts';
+import { aside, type Span, styled } from './output/terminal.ts';
 
 export type RunOptions = Options & { model?: string[]; cassette?: string };
 
@@ -29,7 +29,7 @@ export const warnings = pino(
 );
 
 /** Shows a bar for each model, and says once that it waits. */
-function watching(names: string[]): Pick<Demand, 'onProgress' | 'onWait'> {
+function watching(names: string[]): Pick<ManualRun, 'onProgress' | 'onWait'> {
   const width = Math.max(...names.map(({ length }) => length));
   const bar = ({ model, stage, done, total }: Progress): Span[] => {
     const filled = Math.round((BAR_WIDTH * done) / total);
@@ -57,7 +57,7 @@ function watching(names: string[]): Pick<Demand, 'onProgress' | 'onWait'> {
 /** Does `work` for the chosen models side by side, on the configured store and with no server. */
 export async function forEachModel<Result>(
   options: RunOptions,
-  work: (app: App, member: Member, demand: Demand) => Promise<Result>,
+  work: (app: App, upstream: Upstream, demand: ManualRun) => Promise<Result>,
 ): Promise<Result[]> {
   const config = await loadConfig(sourceOf(options));
   const known = [...config.models.keys()];
@@ -75,7 +75,9 @@ export async function forEachModel<Result>(
     await app.registry.visit();
     const cassette = options.cassette === undefined ? undefined : await openCassetteFile(options.cassette, Date.now());
     const demand = { cassette, ...watching(names) };
-    const results = await Promise.all(names.map((name) => work(app, app.registry.roster.get(name) as Member, demand)));
+    const results = await Promise.all(
+      names.map((name) => work(app, app.registry.upstreams.get(name) as Upstream, demand)),
+    );
     if (cassette) {
       const age = cassette.replayed > 0 ? `, from a recording begun ${ago(cassette.startedAt)}` : '';
       aside.say(`Replayed ${count(cassette.replayed, 'call')} of ${options.cassette}${age}.`);

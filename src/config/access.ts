@@ -1,7 +1,7 @@
 import { BlockList, isIP } from 'node:net';
+import type { ConfigPath } from './config-path.ts';
 import { ConfigError } from './error.ts';
 import { checkName } from './names.ts';
-import type { Place } from './place.ts';
 import type { Config } from './types.ts';
 
 const LOOPBACK = new BlockList();
@@ -29,18 +29,18 @@ export function checkExposure({ listen, auth }: Config): void {
   );
 }
 
-export function hostOf(text: string, place: Place): string {
+export function hostOf(text: string, place: ConfigPath): string {
   const host = withoutBrackets(text);
   if (!isIP(host) && !/^\w[\w.-]*$/.test(host)) place.expected('an address or host name, with no scheme or port', text);
   return host;
 }
 
-export function checkToken(token: string, place: Place): void {
-  if (/^bearer\s/i.test(token)) place.mistake('expected the token alone, without "Bearer"');
-  else if (!/^[!-~]+$/.test(token)) place.mistake('expected a token of printable ASCII characters, with no spaces');
+export function checkToken(token: string, place: ConfigPath): void {
+  if (/^bearer\s/i.test(token)) place.addIssue('expected the token alone, without "Bearer"');
+  else if (!/^[!-~]+$/.test(token)) place.addIssue('expected a token of printable ASCII characters, with no spaces');
 }
 
-export function checkAuth(auth: Config['auth'], place: Place): void {
+export function checkAuth(auth: Config['auth'], place: ConfigPath): void {
   const owners = new Map<string, { role: string; name: string }>();
   for (const [role, key] of [
     ['client', 'clients'],
@@ -54,7 +54,7 @@ export function checkAuth(auth: Config['auth'], place: Place): void {
       if (owner) {
         const harm =
           owner.role === role ? 'the two could not be told apart' : 'that client could promote a halted model';
-        here.mistake(`the same token as the ${owner.role} "${owner.name}", so ${harm}; give each its own`);
+        here.addIssue(`the same token as the ${owner.role} "${owner.name}", so ${harm}; give each its own`);
       } else owners.set(token, { role, name });
     }
   }

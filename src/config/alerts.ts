@@ -1,10 +1,10 @@
 import { Webhook } from 'standardwebhooks';
 import { checkToken } from './access.ts';
-import type { Place } from './place.ts';
+import type { ConfigPath } from './config-path.ts';
 import type { AlertSink } from './types.ts';
 import { httpUrl } from './url.ts';
 
-export function checkAlerts(sinks: AlertSink[], place: Place): void {
+export function checkAlerts(sinks: AlertSink[], place: ConfigPath): void {
   for (const [index, sink] of sinks.entries()) {
     httpUrl(sink.url, place.at(index, 'url'));
     if (sink.type === 'pagerduty') checkToken(sink.routingKey, place.at(index, 'routingKey'));
@@ -12,10 +12,10 @@ export function checkAlerts(sinks: AlertSink[], place: Place): void {
   }
 }
 
-function checkSecret(secret: string, place: Place): void {
+function checkSecret(secret: string, place: ConfigPath): void {
   try {
     new Webhook(secret);
   } catch {
-    place.mistake('expected whsec_ and then base64; make one with: echo "whsec_$(openssl rand -base64 32)"');
+    place.addIssue('expected whsec_ and then base64; make one with: echo "whsec_$(openssl rand -base64 32)"');
   }
 }

@@ -1,6 +1,6 @@
 import { isObject } from '../json/object.ts';
+import type { ConfigPath } from './config-path.ts';
 import { ConfigError } from './error.ts';
-import type { Place } from './place.ts';
 import type { Config } from './types.ts';
 import { type Environment, literal, variable } from './variables.ts';
 
@@ -19,7 +19,7 @@ const FILL_INS: { name: string; path: [string, string, string?]; unless?: string
 ];
 
 /** What a file would say for the CANARY_* variables. */
-export function settingsFromEnvironment(env: Environment, root: Place): unknown {
+export function settingsFromEnvironment(env: Environment, root: ConfigPath): unknown {
   const missing = ['CANARY_BASE_URL', 'CANARY_MODELS'].filter((name) => !variable(env, name));
   if (missing.length > 0) {
     const cause = missing.length === 1 ? `${missing[0]} is not set` : 'There is no configuration';
@@ -41,7 +41,11 @@ export function settingsFromEnvironment(env: Environment, root: Place): unknown 
 }
 
 /** The settings, with a reference to each general variable that is set where they leave its key out. */
-export function withFillIns(settings: Record<string, unknown>, env: Environment, root: Place): Record<string, unknown> {
+export function withFillIns(
+  settings: Record<string, unknown>,
+  env: Environment,
+  root: ConfigPath,
+): Record<string, unknown> {
   const result = { ...settings };
   for (const { name, path, unless = [] } of FILL_INS) {
     const [section, key, entry] = path;
@@ -58,7 +62,7 @@ function isGiven(value: unknown): boolean {
   return isObject(value) ? Object.keys(value).length > 0 : value !== undefined && value !== null;
 }
 
-export function proxyOf(env: Environment, root: Place): Config['proxy'] {
+export function proxyOf(env: Environment, root: ConfigPath): Config['proxy'] {
   const proxy: Config['proxy'] = {};
   for (const [key, lower] of [
     ['http', 'http_proxy'],
@@ -71,7 +75,7 @@ export function proxyOf(env: Environment, root: Place): Config['proxy'] {
     // curl and most other tools take a bare host:port as an HTTP proxy.
     const setting = key === 'none' || value.includes('://') ? value : `http://${value}`;
     if (key !== 'none' && !URL.canParse(setting))
-      root.inFile(() => name).mistake('expected a URL such as http://proxy:3128');
+      root.inFile(() => name).addIssue('expected a URL such as http://proxy:3128');
     proxy[key] = setting;
   }
   return proxy;

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
-import type { Path, Place } from './place.ts';
+import type { ConfigPath, Path } from './config-path.ts';
 import { syntaxFault, withoutSource } from './syntax.ts';
 
 const MOST_BYTES = 16 * 1024 * 1024;
@@ -14,10 +14,10 @@ const CAUSES: Record<string, string> = {
 };
 
 /** A file's text with no BOM and with LF line ends, so that a checkout on Windows has the same proof as any other. */
-export function readText(file: string, namedAt: Place): string | undefined {
+export function readText(file: string, namedAt: ConfigPath): string | undefined {
   // A secret is easily pasted where the name of its file belongs.
   const refuse = (cause: string): undefined =>
-    namedAt.mistake(`cannot read ${namedAt.secret ? 'the file' : file}: ${cause}`);
+    namedAt.addIssue(`cannot read ${namedAt.secret ? 'the file' : file}: ${cause}`);
   try {
     const stats = statSync(file);
     if (stats.isDirectory()) return refuse('it is a folder');
@@ -30,7 +30,7 @@ export function readText(file: string, namedAt: Place): string | undefined {
 }
 
 /** A YAML or JSON file's value, and the place from which its mistakes get their lines. */
-export function readData(file: string, namedAt: Place): { value: unknown; place: Place } | undefined {
+export function readData(file: string, namedAt: ConfigPath): { value: unknown; place: ConfigPath } | undefined {
   const text = readText(file, namedAt);
   if (text === undefined) return undefined;
   const lineCounter = new LineCounter();
@@ -39,7 +39,7 @@ export function readData(file: string, namedAt: Place): { value: unknown; place:
   const place = namedAt.inFile((path) => `${file}:${lineAt(offsetOf(document, path))}`);
 
   const fault = syntaxFault(document, text);
-  if (fault) return namedAt.inFile(() => `${file}:${lineAt(fault.offset)}`).mistake(fault.message);
+  if (fault) return namedAt.inFile(() => `${file}:${lineAt(fault.offset)}`).addIssue(fault.message);
   try {
     // The round trip refuses an anchor that holds itself. It would turn .inf into null, which reads as "not given".
     const json = JSON.stringify(document.toJS({ maxAliasCount: MOST_ALIASES }), (_key, value: unknown) =>
@@ -47,7 +47,7 @@ export function readData(file: string, namedAt: Place): { value: unknown; place:
     );
     return { value: JSON.parse(json), place };
   } catch (cause) {
-    return namedAt.inFile(() => file).mistake(`an anchor or alias cannot be used: ${withoutSource(cause as Error)}`);
+    return namedAt.inFile(() => file).addIssue(`an anchor or alias cannot be used: ${withoutSource(cause as Error)}`);
   }
 }
 

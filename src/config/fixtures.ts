@@ -3,11 +3,11 @@ import { fileURLToPath } from 'node:url';
 import { Type } from '@sinclair/typebox';
 import { checkFixture } from '../contract/grade.ts';
 import type { Contract, Fixture, Preset, Prompt } from '../contract/types.ts';
+import type { ConfigPath } from './config-path.ts';
 import { readData, readText } from './files.ts';
 import { checkLongName } from './names.ts';
-import type { Place } from './place.ts';
 import { FixtureSettings, type RouteSettings } from './route-schema.ts';
-import { conform } from './shape.ts';
+import { validate } from './shape.ts';
 import { spelled, suggest } from './suggest.ts';
 
 const SHIPPED = fileURLToPath(new URL('../../fixtures/review.json', import.meta.url));
@@ -15,24 +15,24 @@ const SHIPPED_LEVELS = ['low', 'medium', 'high'];
 const FixtureList = Type.Array(FixtureSettings, { title: 'a list of fixtures', minItems: 1 });
 
 /** What a route's fixtures are asked with and judged by. */
-interface Exam {
+interface FixtureContext {
   contract: Contract;
   prompt: Prompt | undefined;
   builtIn: Preset | undefined;
   folder: string;
-  route: Place;
+  route: ConfigPath;
 }
 
 interface Found {
   fixture: Fixture;
-  place: Place;
+  place: ConfigPath;
 }
 
 export function isWord(value: unknown, word: 'none' | 'shipped'): boolean {
   return typeof value === 'string' && value.toLowerCase() === word;
 }
 
-export function fixturesOf(given: RouteSettings['fixtures'], exam: Exam): Fixture[] {
+export function fixturesOf(given: RouteSettings['fixtures'], exam: FixtureContext): Fixture[] {
   if (isWord(given, 'none')) return [];
   const place = exam.route.at('fixtures');
   const found = Array.isArray(given)
@@ -41,32 +41,32 @@ export function fixturesOf(given: RouteSettings['fixtures'], exam: Exam): Fixtur
 
   const ids = new Set<string>();
   for (const { fixture, place: here } of found) {
-    if (ids.has(fixture.id)) here.at('id').mistake(`another fixture of this route has the id "${fixture.id}"`);
+    if (ids.has(fixture.id)) here.at('id').addIssue(`another fixture of this route has the id "${fixture.id}"`);
     ids.add(fixture.id);
     checkAskable(fixture, exam, here);
   }
   if (found.length > 0 && found.every(({ fixture }) => fixture.advisory)) {
-    place.mistake(
+    place.addIssue(
       'every fixture is advisory, so none could prove a model; confirm one and export again, or list others beside them, such as shipped',
     );
   }
   return found.map(({ fixture }) => fixture);
 }
 
-function gather(source: string | FixtureSettings, exam: Exam, place: Place): Found[] {
+function gather(source: string | FixtureSettings, exam: FixtureContext, place: ConfigPath): Found[] {
   if (typeof source !== 'string') return [own(source, exam.contract, place)];
   if (isWord(source, 'shipped')) return shipped(exam, place);
   const file = readData(resolve(exam.folder, source), place);
-  const list = file && conform(FixtureList, file.value, file.place);
+  const list = file && validate(FixtureList, file.value, file.place);
   return list ? list.map((given, index) => own(given, exam.contract, file.place.at(index))) : [];
 }
 
-function shipped({ contract, builtIn, prompt }: Exam, place: Place): Found[] {
+function shipped({ contract, builtIn, prompt }: FixtureContext, place: ConfigPath): Found[] {
   const ranks = SHIPPED_LEVELS.map((level) => contract.levels.indexOf(level));
   const fits = ranks.every((rank, index) => rank > (ranks[index - 1] ?? -1));
   if (!builtIn && !(fits && prompt)) {
     const lack = fits ? 'the route to have a prompt' : 'the levels low, medium and high, in that order';
-    place.mistake(
+    place.addIssue(
       `the shipped fixtures need ${lack}; give fixtures of your own, or "fixtures: none" to serve with no proof`,
     );
     return [];
@@ -75,39 +75,39 @@ function shipped({ contract, builtIn, prompt }: Exam, place: Place): Found[] {
   return fixtures.map((fixture) => ({ fixture: builtIn ? builtIn.adapt(fixture) : fixture, place }));
 }
 
-function own({ floor, ceiling, ...question }: FixtureSettings, contract: Contract, place: Place): Found {
+function own({ floor, ceiling, ...question }: FixtureSettings, contract: Contract, place: ConfigPath): Found {
   const fixture: Fixture = question;
   checkLongName(fixture.id, place.at('id'));
   if (floor !== undefined) fixture.floor = levelOf(floor, contract, place.at('floor'));
   if (ceiling !== undefined) fixture.ceiling = levelOf(ceiling, contract, place.at('ceiling'));
   if (floor === undefined && !fixture.expect && contract.levels.length > 0) {
-    place.at('floor').mistake(`missing, so any severity would pass; expected one of ${contract.levels.join(', ')}`);
+    place.at('floor').addIssue(`missing, so any severity would pass; expected one of ${contract.levels.join(', ')}`);
   }
   const problem = checkFixture(contract, fixture);
-  if (problem !== undefined) place.mistake(problem);
+  if (problem !== undefined) place.addIssue(problem);
   return { fixture, place };
 }
 
-function levelOf(given: string | number | boolean, { levels }: Contract, place: Place): string | undefined {
-  if (levels.length === 0) return place.mistake('the contract has no severity; use expect');
+function levelOf(given: string | number | boolean, { levels }: Contract, place: ConfigPath): string | undefined {
+  if (levels.length === 0) return place.addIssue('the contract has no severity; use expect');
   const word = String(given);
-  return spelled(word, levels) ?? place.mistake(`${place.show(given)} is not a level; ${suggest(word, levels)}`);
+  return spelled(word, levels) ?? place.addIssue(`${place.show(given)} is not a level; ${suggest(word, levels)}`);
 }
 
 /** A model that is never shown the diff, or the tool, fails the run and is halted for what is a mistake in the file. */
-function checkAskable(fixture: Fixture, { contract, prompt, route }: Exam, place: Place): undefined {
+function checkAskable(fixture: Fixture, { contract, prompt, route }: FixtureContext, place: ConfigPath): undefined {
   if (fixture.request) return;
   const here = route.at('prompt');
-  if (!prompt) return here.mistake(`missing; the fixture "${fixture.id}" has no request of its own`);
+  if (!prompt) return here.addIssue(`missing; the fixture "${fixture.id}" has no request of its own`);
   if (contract.tool !== undefined && !prompt.params?.tools) {
-    here.at('params', 'tools').mistake(`missing; the contract expects a call to "${contract.tool}"`);
+    here.at('params', 'tools').addIssue(`missing; the contract expects a call to "${contract.tool}"`);
   }
   for (const field of ['diff', 'input', 'path'] as const) {
     const used = new RegExp(`\\{\\{\\s*${field}\\s*\\}\\}`).test(prompt.user);
     if (fixture[field] === undefined) {
-      if (used) place.at(field).mistake(`missing; the route's prompt has {{${field}}}`);
+      if (used) place.at(field).addIssue(`missing; the route's prompt has {{${field}}}`);
     } else if (!used && field !== 'path') {
-      return here.at('user').mistake(`expected {{${field}}} in it, or the fixture "${fixture.id}" is never shown`);
+      return here.at('user').addIssue(`expected {{${field}}} in it, or the fixture "${fixture.id}" is never shown`);
     }
   }
 }

@@ -2,15 +2,15 @@ import { dirname, resolve } from 'node:path';
 import { isObject } from '../json/object.ts';
 import { checkAuth, hostOf } from './access.ts';
 import { checkAlerts } from './alerts.ts';
+import { ConfigPath } from './config-path.ts';
 import { proxyOf, settingsFromEnvironment, withFillIns } from './environment.ts';
 import { readData } from './files.ts';
 import { configFileOf, type Source } from './find.ts';
 import { modelsOf } from './models.ts';
-import { Place } from './place.ts';
 import { checkJobs } from './route-checks.ts';
 import { routesOf } from './routes.ts';
 import { ConfigFile } from './schema.ts';
-import { conform } from './shape.ts';
+import { validate } from './shape.ts';
 import { STATE_FOLDER, storeOf } from './store.ts';
 import { canaryOf, limitsOf, timeoutsOf } from './tuning.ts';
 import type { Config, Model } from './types.ts';
@@ -19,7 +19,7 @@ import { fillVariables } from './variables.ts';
 
 /** Reads the given file, else canarygate.yaml in `cwd`, else the environment alone. Nothing is cached between calls. */
 export async function loadConfig({ file, env, cwd }: Source): Promise<Config> {
-  const root = Place.root(() => undefined);
+  const root = ConfigPath.root(() => undefined);
   const path = configFileOf({ file, env, cwd });
   if (path === undefined) return build(settingsFromEnvironment(env, root), root, { env, cwd });
   const source = readData(path, root);
@@ -31,18 +31,18 @@ export async function loadConfig({ file, env, cwd }: Source): Promise<Config> {
 export function configOf(value: unknown, { env, cwd }: Omit<Source, 'file'>): Promise<Config> {
   return build(
     value,
-    Place.root(() => undefined),
+    ConfigPath.root(() => undefined),
     { env, cwd },
   );
 }
 
-async function build(value: unknown, root: Place, { file, env, cwd }: Source): Promise<Config> {
+async function build(value: unknown, root: ConfigPath, { file, env, cwd }: Source): Promise<Config> {
   if (!isObject(value)) {
-    root.mistake('expected a map with providers, models and routes; `canarygate init` writes one');
+    root.addIssue('expected a map with providers, models and routes; `canarygate init` writes one');
     throw root.error();
   }
   const written = Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-')));
-  const settings = conform(ConfigFile, fillVariables(withFillIns(written, env, root), env, root), root);
+  const settings = validate(ConfigFile, fillVariables(withFillIns(written, env, root), env, root), root);
   if (!settings) throw root.error();
 
   const { listen, auth, alerts, log } = settings;

@@ -1,7 +1,7 @@
+import { foldKey, OWN_FIELDS, REROUTING_FIELDS } from '../protocol/request-fields.ts';
 import { checkToken } from './access.ts';
+import type { ConfigPath } from './config-path.ts';
 import { checkLongName, checkName } from './names.ts';
-import type { Place } from './place.ts';
-import { foldKey, OWN_FIELDS, REROUTING_FIELDS } from './request-fields.ts';
 import type { Settings } from './schema.ts';
 import { suggest } from './suggest.ts';
 import type { Model, Provider } from './types.ts';
@@ -20,7 +20,7 @@ const OWN_HEADERS = [
 ];
 
 /** A model whose provider is unknown maps to undefined, so that the routes naming it report no second mistake. */
-export function modelsOf(settings: Settings, root: Place): Map<string, Model | undefined> {
+export function modelsOf(settings: Settings, root: ConfigPath): Map<string, Model | undefined> {
   const providers = new Map(
     Object.entries(settings.providers).map(([name, given]) => [
       name,
@@ -42,46 +42,51 @@ export function modelsOf(settings: Settings, root: Place): Map<string, Model | u
   );
 }
 
-export function lookUp<Value>(known: Map<string, Value>, name: string, kind: string, place: Place): Value | undefined {
+export function lookUp<Value>(
+  known: Map<string, Value>,
+  name: string,
+  kind: string,
+  place: ConfigPath,
+): Value | undefined {
   if (known.has(name)) return known.get(name);
-  return place.mistake(`${place.show(name)} is not under ${kind}s; ${suggest(name, [...known.keys()])}`);
+  return place.addIssue(`${place.show(name)} is not under ${kind}s; ${suggest(name, [...known.keys()])}`);
 }
 
-export function checkParams(params: Record<string, unknown>, place: Place): void {
+export function checkParams(params: Record<string, unknown>, place: ConfigPath): void {
   for (const [field, value] of Object.entries(params)) {
     const here = place.at(field);
-    if (OWN_FIELDS.includes(foldKey(field))) here.mistake(`params cannot set or drop any of ${OWN_FIELDS.join(', ')}`);
+    if (OWN_FIELDS.includes(foldKey(field))) here.addIssue(`params cannot set or drop any of ${OWN_FIELDS.join(', ')}`);
     if (REROUTING_FIELDS.includes(foldKey(field)) && value !== null)
-      here.mistake('this field would send requests to an unproven model');
+      here.addIssue('this field would send requests to an unproven model');
     if (Number.isInteger(value) && !Number.isSafeInteger(value))
-      here.mistake('this number is too large to keep exactly');
+      here.addIssue('this number is too large to keep exactly');
   }
 }
 
-function providerOf(name: string, given: Settings['providers'][string], place: Place): Provider {
+function providerOf(name: string, given: Settings['providers'][string], place: ConfigPath): Provider {
   checkName(name, place);
   const url = httpUrl(given.baseUrl, place.at('baseUrl'));
   const baseUrl = url ? withoutTrailingSlash(url) : '';
   if (/\/chat\/completions$/i.test(baseUrl)) {
-    place.at('baseUrl').mistake('remove /chat/completions from the end; the gateway adds it');
+    place.at('baseUrl').addIssue('remove /chat/completions from the end; the gateway adds it');
   }
   const apiKey = given.apiKey || undefined;
   if (apiKey) checkToken(apiKey, place.at('apiKey'));
   const headers = headersOf(given.headers, place.at('headers'));
-  if (apiKey && headers.authorization) place.at('apiKey').mistake('headers has Authorization too; give only one');
+  if (apiKey && headers.authorization) place.at('apiKey').addIssue('headers has Authorization too; give only one');
   const query = { ...Object.fromEntries(url?.searchParams ?? []), ...given.query };
   return { name, baseUrl, apiKey, headers, query, rpm: given.rpm };
 }
 
-function headersOf(given: Record<string, string>, place: Place): Record<string, string> {
+function headersOf(given: Record<string, string>, place: ConfigPath): Record<string, string> {
   const headers = new Map<string, string>();
   for (const [written, value] of Object.entries(given)) {
     const name = written.toLowerCase();
     const here = place.at(written);
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) here.mistake('expected a header name, with no spaces or colons', '…');
-    else if (OWN_HEADERS.includes(name)) here.mistake('the gateway sets this header itself');
-    else if (headers.has(name)) here.mistake('this header is given twice, in different letter case');
-    else if (!/^[\t -~]*$/.test(value)) here.mistake('expected one line of printable ASCII characters');
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) here.addIssue('expected a header name, with no spaces or colons', '…');
+    else if (OWN_HEADERS.includes(name)) here.addIssue('the gateway sets this header itself');
+    else if (headers.has(name)) here.addIssue('this header is given twice, in different letter case');
+    else if (!/^[\t -~]*$/.test(value)) here.addIssue('expected one line of printable ASCII characters');
     headers.set(name, value);
   }
   return Object.fromEntries(headers);

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Prompt } from '../contract/types.ts';
+import type { ConfigPath } from './config-path.ts';
 import { readText } from './files.ts';
 import { checkParams } from './models.ts';
-import type { Place } from './place.ts';
 import type { RouteSettings } from './route-schema.ts';
 
 /** One word with a slash or an extension, or one line that ends as prompt files do. */
@@ -15,7 +15,7 @@ export function promptOf(
   given: RouteSettings['prompt'],
   builtIn: Prompt | undefined,
   folder: string,
-  place: Place,
+  place: ConfigPath,
 ): Prompt | undefined {
   if (!given) return builtIn;
   const read = (key: 'system' | 'user'): string | undefined =>
@@ -25,14 +25,14 @@ export function promptOf(
   const params = given.params ? { ...builtIn?.params, ...given.params } : builtIn?.params;
   checkParams(given.params ?? {}, place.at('params'));
   if (user === undefined)
-    return place.at('user').mistake('missing; expected text or a file, with {{diff}} or {{input}} in it');
+    return place.at('user').addIssue('missing; expected text or a file, with {{diff}} or {{input}} in it');
   return { ...(system !== undefined && { system }), user, ...(params && { params }) };
 }
 
-function textOrFile(value: string, folder: string, place: Place): string | undefined {
+function textOrFile(value: string, folder: string, place: ConfigPath): string | undefined {
   const file = resolve(folder, value);
   if (value.length > LONGEST_PATH || !(FILE_NAME.test(value) || existsSync(file))) return value;
   // Editors differ on the newline that ends a file, and proof must not depend on it.
   const text = readText(file, place)?.trim();
-  return text === '' ? place.mistake(`${file} is empty`) : text;
+  return text === '' ? place.addIssue(`${file} is empty`) : text;
 }

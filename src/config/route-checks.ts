@@ -1,11 +1,11 @@
-import type { Place } from './place.ts';
+import type { ConfigPath } from './config-path.ts';
 import { suggest } from './suggest.ts';
 import type { Config, Model, Route } from './types.ts';
 
-export function checkDistinct(routes: Route[], place: Place): void {
+export function checkDistinct(routes: Route[], place: ConfigPath): void {
   const [first, ...others] = routes.filter((route) => route.default);
   for (const { name } of others)
-    place.at(name, 'default').mistake(`"${first?.name}" is the default too; only one can be`);
+    place.at(name, 'default').addIssue(`"${first?.name}" is the default too; only one can be`);
 
   const claims = new Map<string, string>();
   for (const route of routes) {
@@ -15,19 +15,19 @@ export function checkDistinct(routes: Route[], place: Place): void {
       const claim = JSON.stringify([name, route.match, route.contract !== undefined]);
       const rival = claims.get(claim);
       if (rival === undefined) claims.set(claim, route.name);
-      else here.mistake(`a request for "${name}" fits both this route and "${rival}"; tell them apart with match`);
+      else here.addIssue(`a request for "${name}" fits both this route and "${rival}"; tell them apart with match`);
     }
   }
 }
 
-export function checkJobs({ routes, canary }: Config, place: Place): void {
+export function checkJobs({ routes, canary }: Config, place: ConfigPath): void {
   for (const { name, job } of routes.values()) {
     if (job && canary.probes === 'off')
-      place.at(name, 'job').mistake('a job needs probes; set canary.probes to auto or always, or remove the job');
+      place.at(name, 'job').addIssue('a job needs probes; set canary.probes to auto or always, or remove the job');
   }
 }
 
-export function checkWaivers(routes: Route[], models: Iterable<Model | undefined>, place: Place): void {
+export function checkWaivers(routes: Route[], models: Iterable<Model | undefined>, place: ConfigPath): void {
   for (const model of models) {
     if (!model || model.skipFixtures.length === 0) continue;
     const list = place.at(model.name, 'skipFixtures');
@@ -37,10 +37,10 @@ export function checkWaivers(routes: Route[], models: Iterable<Model | undefined
       const here = list.at(index);
       // Added fixtures are in the store, which is not open yet.
       if (!ids.has(id) && !id.startsWith('added-'))
-        here.mistake(`${here.show(id)} is no fixture of this model's routes; ${suggest(id, [...ids])}`);
+        here.addIssue(`${here.show(id)} is no fixture of this model's routes; ${suggest(id, [...ids])}`);
     }
     const waived = new Set(model.skipFixtures);
     const bare = served.find(({ fixtures }) => fixtures.length > 0 && fixtures.every(({ id }) => waived.has(id)));
-    if (bare) list.mistake(`this waives every fixture of the route "${bare.name}", so nothing could prove the model`);
+    if (bare) list.addIssue(`this waives every fixture of the route "${bare.name}", so nothing could prove the model`);
   }
 }

@@ -1,8 +1,8 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { PRESET_NAMES } from '../contract/presets/index.ts';
 import { ContractSpec } from '../contract/spec.ts';
-import { JOBS } from '../standing/ladder.ts';
 import { defaulted, flag, named, oneOf, section, text } from './fields.ts';
+import { JOBS } from './jobs.ts';
 
 const level = (description: string) => Type.Union([Type.String(), Type.Number(), Type.Boolean()], { description });
 

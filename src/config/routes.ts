@@ -1,9 +1,9 @@
 import { preset } from '../contract/presets/index.ts';
+import type { ConfigPath } from './config-path.ts';
 import { noticeOf, ownContract } from './contract.ts';
 import { fixturesOf, isWord } from './fixtures.ts';
 import { lookUp } from './models.ts';
 import { checkName } from './names.ts';
-import type { Place } from './place.ts';
 import { promptOf } from './prompt.ts';
 import { checkDistinct, checkWaivers } from './route-checks.ts';
 import type { RouteSettings } from './route-schema.ts';
@@ -18,7 +18,7 @@ export async function routesOf(
   settings: Record<string, RouteSettings>,
   models: Models,
   folder: string,
-  root: Place,
+  root: ConfigPath,
 ): Promise<Map<string, Route>> {
   const before = root.mistakeCount;
   const routes = new Map<string, Route>();
@@ -36,10 +36,10 @@ async function routeOf(
   given: RouteSettings,
   models: Models,
   folder: string,
-  place: Place,
+  place: ConfigPath,
 ): Promise<Route> {
   checkName(name, place);
-  if (name.endsWith(PROSE)) place.mistake(`names that end in ${PROSE} are kept for bots' prose prompts`);
+  if (name.endsWith(PROSE)) place.addIssue(`names that end in ${PROSE} are kept for bots' prose prompts`);
   const { aliases, match, job, secondOpinion } = given;
   const plain: Route = {
     name,
@@ -53,7 +53,7 @@ async function routeOf(
   };
   if (given.contract === 'none') {
     for (const key of ['prompt', 'fixtures', 'notice', 'secondOpinion'] as const) {
-      if (given[key] && !isWord(given[key], 'none')) place.at(key).mistake('this means nothing with "contract: none"');
+      if (given[key] && !isWord(given[key], 'none')) place.at(key).addIssue('this means nothing with "contract: none"');
     }
     return plain;
   }
@@ -78,12 +78,12 @@ async function routeOf(
   };
 }
 
-function poolsOf(given: RouteSettings, models: Models, place: Place): Pick<Route, 'models' | 'fallback'> {
+function poolsOf(given: RouteSettings, models: Models, place: ConfigPath): Pick<Route, 'models' | 'fallback'> {
   const seen = new Set<string>();
   const pool = (key: 'models' | 'fallback'): Model[] =>
     given[key].flatMap((name, index) => {
       const here = place.at(key, index);
-      if (seen.has(name)) here.mistake(`${here.show(name)} is in this route twice`);
+      if (seen.has(name)) here.addIssue(`${here.show(name)} is in this route twice`);
       seen.add(name);
       return lookUp(models, name, 'model', here) ?? [];
     });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
-import type { Place } from './place.ts';
+import type { ConfigPath } from './config-path.ts';
 
 const PATIENCE = 30_000;
 
@@ -16,7 +16,7 @@ parentPort.postMessage(JSON.stringify(schema));
 `;
 
 /** Node never forgets a module, so each load has a thread of its own: a reload then sees changes to the module and to all it imports. */
-export async function schemaFromModule(file: string, place: Place): Promise<unknown> {
+export async function schemaFromModule(file: string, place: ConfigPath): Promise<unknown> {
   const reader = new URL(`data:text/javascript,${encodeURIComponent(READER)}`);
   const worker = new Worker(reader, { workerData: pathToFileURL(file).href });
   const stop = new AbortController();
@@ -26,11 +26,11 @@ export async function schemaFromModule(file: string, place: Place): Promise<unkn
   try {
     const [json] = await once(worker, 'message', { signal: stop.signal });
     return (
-      JSON.parse(json) ?? place.mistake(`expected ${file} to export a TypeBox schema as its default, or as "schema"`)
+      JSON.parse(json) ?? place.addIssue(`expected ${file} to export a TypeBox schema as its default, or as "schema"`)
     );
   } catch (error) {
     const cause = (error as Error).name === 'AbortError' ? 'it did not finish loading' : String(error).split('\n')[0];
-    return place.mistake(`cannot load ${file}: ${cause}`);
+    return place.addIssue(`cannot load ${file}: ${cause}`);
   } finally {
     clearTimeout(timer);
     await worker.terminate();

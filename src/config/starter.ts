@@ -1,6 +1,6 @@
 import { PRESET_NAMES } from '../contract/presets/index.ts';
+import { quote } from './config-path.ts';
 import { ConfigError } from './error.ts';
-import { quote } from './place.ts';
 import { spelled, suggest } from './suggest.ts';
 
 /** The commented file that `canarygate init` writes. */

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { withoutBrackets } from './access.ts';
+import type { ConfigPath } from './config-path.ts';
 import { readText } from './files.ts';
-import type { Place } from './place.ts';
 import type { Settings } from './schema.ts';
 import type { Address, RedisConfig, StoreConfig } from './types.ts';
 
@@ -13,17 +13,17 @@ export const STATE_FOLDER = '.canarygate';
 const REDIS_PORT = 6379;
 const SENTINEL_PORT = 26_379;
 
-export function storeOf(settings: StoreSettings, folder: string, place: Place): StoreConfig {
+export function storeOf(settings: StoreSettings, folder: string, place: ConfigPath): StoreConfig {
   const [kind = 'dir', second] = (['dir', 'redis', 'sentinel', 'cluster'] as const).filter((key) => key in settings);
-  if (second) place.at(second).mistake(`${kind} is given too; expected only one of dir, redis, sentinel and cluster`);
+  if (second) place.at(second).addIssue(`${kind} is given too; expected only one of dir, redis, sentinel and cluster`);
   if (kind !== 'dir') return redisOf(settings, folder, place);
   for (const key of Object.keys(settings).filter((name) => name !== 'dir')) {
-    place.at(key).mistake('this is for Redis; give redis, sentinel or cluster with it, or set REDIS_URL');
+    place.at(key).addIssue('this is for Redis; give redis, sentinel or cluster with it, or set REDIS_URL');
   }
   return { kind: 'embedded', dir: resolve(folder, settings.dir ?? STATE_FOLDER) };
 }
 
-function redisOf(settings: StoreSettings, folder: string, place: Place): RedisConfig {
+function redisOf(settings: StoreSettings, folder: string, place: ConfigPath): RedisConfig {
   const config: RedisConfig = {
     kind: 'redis',
     prefix: settings.prefix ?? 'canarygate',
@@ -31,19 +31,19 @@ function redisOf(settings: StoreSettings, folder: string, place: Place): RedisCo
     ...connectionOf(settings, place),
   };
   if (!/^[\w.:-]{1,64}$/.test(config.prefix))
-    place.at('prefix').mistake('expected up to 64 letters, digits, "_", "-", "." and ":"');
+    place.at('prefix').addIssue('expected up to 64 letters, digits, "_", "-", "." and ":"');
   if (settings.username) config.username = settings.username;
   if (settings.password) config.password = settings.password;
   if (settings.db !== undefined) config.db = settings.db;
   if (config.topology.kind === 'cluster' && config.db !== 0)
-    place.at('db').mistake('a Redis Cluster has only database 0');
+    place.at('db').addIssue('a Redis Cluster has only database 0');
 
-  if (settings.tls === false && config.tls) place.at('tls').mistake('false, but the URL starts with rediss://');
+  if (settings.tls === false && config.tls) place.at('tls').addIssue('false, but the URL starts with rediss://');
   if (settings.tls) config.tls = settings.tls === true ? {} : tlsOf(settings.tls, folder, place.at('tls'));
   return config;
 }
 
-function connectionOf({ redis = '', sentinel, cluster }: StoreSettings, place: Place): Connection {
+function connectionOf({ redis = '', sentinel, cluster }: StoreSettings, place: ConfigPath): Connection {
   if (cluster) return { topology: { kind: 'cluster', nodes: addressesOf(cluster, REDIS_PORT, place.at('cluster')) } };
   if (!sentinel) return fromUrl(redis, place.at('redis'));
   const sentinels = addressesOf(sentinel.nodes, SENTINEL_PORT, place.at('sentinel', 'nodes'));
@@ -55,19 +55,19 @@ function addressOf(url: URL | null, port: number): Address {
   return { host: withoutBrackets(url?.hostname ?? ''), port: Number(url?.port || port) };
 }
 
-function addressesOf(nodes: string[], port: number, place: Place): Address[] {
+function addressesOf(nodes: string[], port: number, place: ConfigPath): Address[] {
   return nodes.map((node, index) => {
     const url = /[/@?#\s]/.test(node) ? null : URL.parse(`redis://${node}`);
-    if (!url?.hostname) place.at(index).mistake(`expected host:port, such as redis-1:${port}`);
+    if (!url?.hostname) place.at(index).addIssue(`expected host:port, such as redis-1:${port}`);
     return addressOf(url, port);
   });
 }
 
-function fromUrl(text: string, place: Place): Connection {
+function fromUrl(text: string, place: ConfigPath): Connection {
   const url = /^rediss?:\/\//i.test(text) ? URL.parse(text) : null;
   const connection: Connection = { topology: { kind: 'standalone', ...addressOf(url, REDIS_PORT) } };
   const refuse = (): undefined =>
-    place.mistake(
+    place.addIssue(
       'expected redis://[user:password@]host[:port][/db], or rediss:// for TLS, with no query; percent-encode any / ? # % in the password',
     );
   if (!url?.hostname || url.search || url.hash || !/^(\/\d{0,9})?$/.test(url.pathname)) return refuse() ?? connection;
@@ -80,20 +80,20 @@ function fromUrl(text: string, place: Place): Connection {
   return { ...connection, db: Number(url.pathname.slice(1)), ...(url.protocol === 'rediss:' && { tls: {} }) };
 }
 
-function tlsOf(files: Record<string, string>, folder: string, place: Place): RedisConfig['tls'] {
+function tlsOf(files: Record<string, string>, folder: string, place: ConfigPath): RedisConfig['tls'] {
   const before = place.mistakeCount;
   const tls = Object.fromEntries(
     Object.entries(files).map(([key, file]) => {
       const pem = readText(resolve(folder, file), place.at(key));
-      if (pem?.includes('-----BEGIN ') === false) place.at(key).mistake('expected a PEM file');
+      if (pem?.includes('-----BEGIN ') === false) place.at(key).addIssue('expected a PEM file');
       return [key, pem];
     }),
   );
-  if ('cert' in files !== 'key' in files) place.mistake('expected cert and key together');
+  if ('cert' in files !== 'key' in files) place.addIssue('expected cert and key together');
   try {
     if (place.mistakeCount === before) createSecureContext(tls);
   } catch (error) {
-    place.mistake(`the certificate and key cannot be used: ${(error as Error).message}`);
+    place.addIssue(`the certificate and key cannot be used: ${(error as Error).message}`);
   }
   return tls;
 }

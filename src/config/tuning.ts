@@ -1,7 +1,7 @@
 import { constants } from 'node:buffer';
 import { Cron } from 'croner';
 import ms, { type StringValue } from 'ms';
-import type { Place } from './place.ts';
+import type { ConfigPath } from './config-path.ts';
 import type { Settings } from './schema.ts';
 import type { CanaryConfig, Limits, Timeouts } from './types.ts';
 
@@ -10,7 +10,7 @@ export const LONGEST_TIMER = 2 ** 31 - 1;
 /** Waits that may be switched off with `0s`. */
 const MAY_BE_ZERO = ['firstRun', 'outage', 'retryAfter', 'minGap', 'confirmAfter'];
 
-function millisecondsOf<Key extends string>(given: Record<Key, string>, place: Place): Record<Key, number> {
+function millisecondsOf<Key extends string>(given: Record<Key, string>, place: ConfigPath): Record<Key, number> {
   const entries = Object.entries<string>(given).map(([key, text]) => {
     const value = Math.round(ms(text as StringValue));
     if (value > LONGEST_TIMER) place.at(key).expected('at most 24d', text);
@@ -20,11 +20,11 @@ function millisecondsOf<Key extends string>(given: Record<Key, string>, place: P
   return Object.fromEntries(entries);
 }
 
-export function timeoutsOf(given: Settings['timeouts'], place: Place): Timeouts {
+export function timeoutsOf(given: Settings['timeouts'], place: ConfigPath): Timeouts {
   return millisecondsOf(given, place);
 }
 
-export function canaryOf(given: Settings['canary'], place: Place): CanaryConfig {
+export function canaryOf(given: Settings['canary'], place: ConfigPath): CanaryConfig {
   const { schedule, timezone, retryAfter, minGap, confirmAfter } = given;
   try {
     new Intl.DateTimeFormat('en', { timeZone: timezone });
@@ -32,7 +32,7 @@ export function canaryOf(given: Settings['canary'], place: Place): CanaryConfig 
     place.at('timezone').expected('an IANA time zone such as UTC or Europe/Berlin', timezone);
   }
   const cause = scheduleFault(schedule);
-  if (cause) place.at('schedule').mistake(`expected a cron expression such as "17 6 * * *": ${cause}`);
+  if (cause) place.at('schedule').addIssue(`expected a cron expression such as "17 6 * * *": ${cause}`);
   return { ...given, ...millisecondsOf({ retryAfter, minGap, confirmAfter }, place) };
 }
 
@@ -45,7 +45,7 @@ function scheduleFault(schedule: string): string | undefined {
   }
 }
 
-export function limitsOf(given: Settings['limits'], place: Place): Limits {
+export function limitsOf(given: Settings['limits'], place: ConfigPath): Limits {
   const bytes = (key: 'requestBytes' | 'replyBytes' | 'bytesInFlight' | 'queueBytes', most: number): number => {
     const size = given[key];
     const value = Math.floor(typeof size === 'number' ? size : Number.parseFloat(size) * unitOf(size));

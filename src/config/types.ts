@@ -1,5 +1,5 @@
 import type { Contract, Fixture, Notice, Prompt } from '../contract/types.ts';
-import type { Job } from '../standing/ladder.ts';
+import type { Job } from './jobs.ts';
 
 /** The configuration as the rest of the code sees it: checked, with defaults filled in and every duration in milliseconds. */
 export interface Config {

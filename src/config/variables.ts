@@ -1,5 +1,5 @@
 import { isObject } from '../json/object.ts';
-import type { Place } from './place.ts';
+import type { ConfigPath } from './config-path.ts';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -17,9 +17,9 @@ export function literal(text: string): string {
 }
 
 /** A copy with the variables in its values filled in. It runs after parsing, so no variable can change the structure. */
-export function fillVariables(value: unknown, env: Environment, place: Place): unknown {
+export function fillVariables(value: unknown, env: Environment, place: ConfigPath): unknown {
   if (place.path.length > MOST_DEPTH) {
-    place.mistake(`nested more than ${MOST_DEPTH} deep`);
+    place.addIssue(`nested more than ${MOST_DEPTH} deep`);
     throw place.error();
   }
   if (typeof value === 'string') return fillText(value, env, place);
@@ -28,13 +28,13 @@ export function fillVariables(value: unknown, env: Environment, place: Place): u
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fillVariables(item, env, place.at(key))]));
 }
 
-function fillText(text: string, env: Environment, place: Place): string {
+function fillText(text: string, env: Environment, place: ConfigPath): string {
   const names: string[] = [];
   const unset: string[] = [];
   const filled = text.replace(REFERENCE, (whole, name: string | undefined, fallback: string | undefined) => {
     if (whole === '$${') return '${';
     if (name === undefined) {
-      place.mistake(`expected \${NAME} or \${NAME:-default}; write $\${ for a plain \${`);
+      place.addIssue(`expected \${NAME} or \${NAME:-default}; write $\${ for a plain \${`);
       return whole;
     }
     names.push(name);
@@ -42,7 +42,7 @@ function fillText(text: string, env: Environment, place: Place): string {
     if (found === undefined) unset.push(name);
     return found ?? whole;
   });
-  if (unset.length > 0) place.mistake(`the environment variable ${unset.join(' and ')} is not set, or is empty`);
+  if (unset.length > 0) place.addIssue(`the environment variable ${unset.join(' and ')} is not set, or is empty`);
   if (names.length > 0) place.wasWritten(names.join(' and '));
   return filled;
 }

@@ -1,9 +1,9 @@
 import { digest } from '../json/digest.ts';
 import { ContractError } from './error.ts';
 import { groundedRule } from './grounded.ts';
-import { judge, type Rule, type Terms } from './judge.ts';
-import { locate } from './outline.ts';
+import { type CompiledContract, judge, type Rule } from './judge.ts';
 import { compileSchema } from './schema.ts';
+import { locate } from './schema-path.ts';
 import { compileScale, type Scale } from './severity.ts';
 import type { ContractSpec } from './spec.ts';
 import type { Choice, Contract } from './types.ts';
@@ -29,7 +29,7 @@ function write(value: unknown, format: Contract['format']): string {
   return format === 'yaml' ? writeYaml(value) : (JSON.stringify(value) ?? '');
 }
 
-function compose({ format, tool }: Terms, value: unknown): Choice {
+function compose({ format, tool }: CompiledContract, value: unknown): Choice {
   const text = write(value, format);
   if (tool === undefined) return { content: text, toolCalls: [], refusal: null, finish: 'stop' };
   const call = { id: `call_${digest(text)}`, type: 'function', function: { name: tool, arguments: text } } as const;
@@ -63,7 +63,7 @@ export function compileContract(spec: ContractSpec, name = 'custom', builtIn?: B
   if (format === 'text' && ![schema.type ?? 'string'].flat().includes('string')) {
     throw new ContractError(['format'], `a text reply is a string, but the schema's type is ${schema.type}; use json`);
   }
-  const terms: Terms = {
+  const terms: CompiledContract = {
     format,
     tool,
     validate: compileSchema(schema, builtIn !== undefined),

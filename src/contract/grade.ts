@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ContractError } from './error.ts';
-import { locate, mayHold } from './outline.ts';
 import { matchesOf, parsePointer } from './pointer.ts';
+import { locate, mayHold } from './schema-path.ts';
 import type { Answer, Contract, Fixture, Grade, Verdict, Violation } from './types.ts';
 import { bounded, placeOf, quote, violation } from './violations.ts';
 

@@ -1,7 +1,7 @@
 import { unescapeGitPaths } from './git-path.ts';
 import type { Rule } from './judge.ts';
-import type { Place } from './outline.ts';
 import { matchesOf } from './pointer.ts';
+import type { SchemaLocation } from './schema-path.ts';
 import { absentFrom } from './search.ts';
 import { placeOf, quote, violation } from './violations.ts';
 
@@ -36,7 +36,7 @@ function firstAbsent(request: string, phrases: Set<string>): string | undefined 
 }
 
 /** The rule that the values at a place stand in the request. */
-export function groundedRule({ pointer, steps, schemas }: Place): Rule {
+export function groundedRule({ pointer, steps, schemas }: SchemaLocation): Rule {
   // Where the schema describes the place, it has already said whether the value may be left out.
   const mayBeAbsent = schemas.length > 0;
   return (roots, context, violations) => {

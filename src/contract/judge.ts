@@ -13,7 +13,7 @@ import { bounded, quote, violation } from './violations.ts';
 export type Rule = (values: readonly unknown[], context: JudgeContext, violations: Violation[]) => void;
 
 /** A contract, compiled. */
-export interface Terms {
+export interface CompiledContract {
   format: Contract['format'];
   tool: string | undefined;
   validate: Validate;
@@ -60,25 +60,28 @@ function rewritten(choice: Choice, text: string, content: string): Choice {
 }
 
 /** The judging of one reply. */
-class Hearing {
+class Validation {
   readonly violations: Violation[] = [];
   readonly values: unknown[] = [];
   readonly choices: Choice[] = [];
   readonly answers: Answer[] = [];
   fenced = false;
-  private readonly terms: Terms;
+  private readonly terms: CompiledContract;
   private readonly context: JudgeContext;
 
-  constructor(terms: Terms, context: JudgeContext) {
+  constructor(terms: CompiledContract, context: JudgeContext) {
     this.terms = terms;
     this.context = context;
   }
 
-  hear(choice: Choice): void {
-    if (choice.finish === 'length') this.object('truncated', 'The reply was cut off at the token limit.');
+  addChoice(choice: Choice): void {
+    if (choice.finish === 'length') this.addViolation('truncated', 'The reply was cut off at the token limit.');
     for (const { function: called } of choice.toolCalls) {
       if (called.name === this.terms.tool) continue;
-      this.object('uncovered_tool_call', `The reply calls ${quote(called.name)}, which the contract does not cover.`);
+      this.addViolation(
+        'uncovered_tool_call',
+        `The reply calls ${quote(called.name)}, which the contract does not cover.`,
+      );
     }
     if (this.terms.tool === undefined) this.content(choice);
     else this.calls(choice);
@@ -86,7 +89,7 @@ class Hearing {
 
   private content(choice: Choice): void {
     if (choice.finish === 'tool_calls' && choice.toolCalls.length === 0) {
-      this.object('uncovered_tool_call', 'The reply ended for a tool call that it does not hold.');
+      this.addViolation('uncovered_tool_call', 'The reply ended for a tool call that it does not hold.');
     }
     const opened = { think: this.context.templateOpensThink === true, fence: this.terms.promptOpensFence };
     const unwrapped = unwrap(choice.content ?? '', this.terms.format, opened);
@@ -107,7 +110,8 @@ class Hearing {
 
   private calls(choice: Choice): void {
     const calls = choice.toolCalls.filter((call) => call.function.name === this.terms.tool);
-    if (calls.length === 0) this.object('missing_tool_call', `The reply does not call ${quote(this.terms.tool)}.`);
+    if (calls.length === 0)
+      this.addViolation('missing_tool_call', `The reply does not call ${quote(this.terms.tool)}.`);
     let worst: Answer | undefined;
     for (const call of calls) {
       if (this.violations.length > ENOUGH_VIOLATIONS) break;
@@ -123,14 +127,14 @@ class Hearing {
   }
 
   private payload(text: string): Answer | undefined {
-    if (text === '') return this.object('empty', 'The reply is empty.');
+    if (text === '') return this.addViolation('empty', 'The reply is empty.');
     const reading = READERS[this.terms.format](text);
     const faults = reading.kind === 'value' ? this.terms.validate(reading.value, text.length) : [reading.violation];
     if (faults) this.violations.push(...faults);
     if (faults || reading.kind !== 'value') return undefined;
     const { value } = reading;
     if (hasLoneSurrogate(text, value)) {
-      return this.object('invalid_unicode', 'The reply holds half of a surrogate pair, which is no character.');
+      return this.addViolation('invalid_unicode', 'The reply holds half of a surrogate pair, which is no character.');
     }
     this.values.push(value);
     const path = this.terms.path && matchesOf(value, this.terms.path)[0]?.value;
@@ -141,25 +145,25 @@ class Hearing {
     };
   }
 
-  private object(code: string, message: string): undefined {
+  private addViolation(code: string, message: string): undefined {
     this.violations.push(violation(code, '', message));
   }
 }
 
-export function judge(terms: Terms, choices: readonly Choice[], context: JudgeContext): Verdict {
+export function judge(terms: CompiledContract, choices: readonly Choice[], context: JudgeContext): Verdict {
   if (choices.length === 0)
     return { kind: 'violation', violations: [violation('empty', '', 'The reply has no choice.')] };
-  const hearing = new Hearing(terms, context);
-  const { violations } = hearing;
+  const validation = new Validation(terms, context);
+  const { violations } = validation;
   let refused = false;
   for (const choice of choices) {
     const refusal = refusalOf(choice);
     if (refusal) {
       refused = true;
       violations.push(refusal);
-    } else hearing.hear(choice);
+    } else validation.addChoice(choice);
   }
-  for (const rule of terms.rules) rule(hearing.values, context, violations);
+  for (const rule of terms.rules) rule(validation.values, context, violations);
   if (violations.length > 0) return { kind: refused ? 'refusal' : 'violation', violations: bounded(violations) };
-  return { kind: 'pass', choices: hearing.choices, answers: hearing.answers, fenced: hearing.fenced };
+  return { kind: 'pass', choices: validation.choices, answers: validation.answers, fenced: validation.fenced };
 }

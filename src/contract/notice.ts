@@ -13,7 +13,7 @@ function filled(template: unknown, fill: Fill): unknown {
 const MAX_CAUSE = 300;
 
 /** Leaves only what is plain text inside any JSON or YAML string, however that is quoted, and in a bot's Markdown. */
-const inert = (text: string): string =>
+const toPlainText = (text: string): string =>
   text
     .slice(0, MAX_CAUSE)
     .replace(/[^\w .,;:()/-]|:(?![\w/])/g, ' ')
@@ -23,7 +23,8 @@ const inert = (text: string): string =>
 /** A notice from a value, or from a reply already written, with `{{queueId}}` and `{{cause}}` in its strings. */
 export function templateNotice(contract: Contract, template: unknown): Notice {
   return (hold) => {
-    const escaped = typeof template === 'string' && contract.format !== 'text' ? inert : (text: string): string => text;
+    const escaped =
+      typeof template === 'string' && contract.format !== 'text' ? toPlainText : (text: string): string => text;
     const fill: Fill = (text) =>
       text.replace(/\{\{\s*(queueId|cause)\s*\}\}/g, (_all, name: 'queueId' | 'cause') => escaped(hold[name]));
     return contract.compose(filled(template, fill));

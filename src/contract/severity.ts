@@ -1,6 +1,6 @@
 import { ContractError } from './error.ts';
-import { listedValues, locate, mayHold, type Place } from './outline.ts';
 import { matchesOf, valueAt } from './pointer.ts';
+import { listedValues, locate, mayHold, type SchemaLocation } from './schema-path.ts';
 import type { SeveritySpec, Values } from './spec.ts';
 import type { Violation } from './types.ts';
 import { placeOf, quote, violation } from './violations.ts';
@@ -26,7 +26,7 @@ function covers(values: Values, value: unknown): boolean {
   return typeof value === 'number' && value >= min && value > above && value <= max;
 }
 
-function checkValues(values: Values, place: Place, path: string[]): void {
+function checkValues(values: Values, place: SchemaLocation, path: string[]): void {
   if (!Array.isArray(values)) {
     if (!covers(values, values.max ?? Infinity)) throw new ContractError(path, 'the range holds no number');
     return;
@@ -47,7 +47,7 @@ function levelsOf({ levels }: SeveritySpec): Level[] {
   );
 }
 
-function checkLevels(levels: Level[], at: Place): void {
+function checkLevels(levels: Level[], at: SchemaLocation): void {
   if (levels.length < 2) throw new ContractError(LEVELS, 'a scale needs two levels or more');
   const seen = new Set<unknown>();
   for (const [index, [name, values]] of levels.entries()) {
@@ -70,9 +70,9 @@ function checkLevels(levels: Level[], at: Place): void {
 }
 
 /** The part of a pointer up to its last `*`: the list that it ranges over. */
-const listPart = ({ steps }: Place): string[] => steps.slice(0, steps.lastIndexOf('*') + 1);
+const listPart = ({ steps }: SchemaLocation): string[] => steps.slice(0, steps.lastIndexOf('*') + 1);
 
-function filtersOf(spec: SeveritySpec, schema: Schema, at: Place): [Place, Values][] {
+function filtersOf(spec: SeveritySpec, schema: Schema, at: SchemaLocation): [SchemaLocation, Values][] {
   return Object.entries(spec.where ?? {}).map(([pointer, values]) => {
     const path = ['severity', 'where', pointer];
     const place = locate(schema, pointer, path);
@@ -86,7 +86,7 @@ function filtersOf(spec: SeveritySpec, schema: Schema, at: Place): [Place, Value
   });
 }
 
-const missing = ({ pointer }: Place): Violation =>
+const missing = ({ pointer }: SchemaLocation): Violation =>
   violation('missing', pointer, `${placeOf(pointer)} is missing, so the severity is unknown.`);
 
 export function compileScale(spec: SeveritySpec, schema: Schema): Scale {

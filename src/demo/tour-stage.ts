@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Surroundings } from '../app/resources.ts';
+import type { Runtime } from '../app/resources.ts';
 import { ConfigError } from '../config/error.ts';
 import { configOf } from '../config/load.ts';
 import { type Listening, listen } from '../http/listen.ts';
@@ -35,7 +35,7 @@ export interface Stage {
 export async function openStage(
   env: { PORT: string | undefined; ADMIN_TOKEN: string },
   usualPort: number,
-  surroundings: Surroundings,
+  runtime: Runtime,
 ): Promise<Stage> {
   const provider = await startSimulatedProvider({});
   const cwd = mkdtempSync(join(tmpdir(), 'canarygate-demo-'));
@@ -48,7 +48,7 @@ export async function openStage(
     for (const model of models) {
       provider.set(model, (call) => {
         const usual = CAST[model].latencyMs / (call.kind === 'live' ? 1 : CANARY_SPEED_UP);
-        return slow(usual * (0.5 + surroundings.random()), behaviour)(call);
+        return slow(usual * (0.5 + runtime.random()), behaviour)(call);
       });
     }
   };
@@ -61,7 +61,7 @@ export async function openStage(
       models: Object.fromEntries(PLAYERS.map((name) => [name, { provider: 'simulated', price: CAST[name].price }])),
       routes: { review: { models: PLAYERS } },
     };
-    return listen(await configOf(settings, { env, cwd }), surroundings);
+    return listen(await configOf(settings, { env, cwd }), runtime);
   };
   try {
     const gateway = await (env.PORT

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import type { RunReport } from '../app/run-report.ts';
-import type { State } from '../app/state-schema.ts';
+import type { RunReport } from '../admin/run-report.ts';
+import type { State } from '../admin/state-schema.ts';
 import type { ErrorBody } from '../http/errors.ts';
 import { EVERYDAY } from './tour-diffs.ts';
 import type { Player, Stage } from './tour-stage.ts';

@@ -1,9 +1,9 @@
-import type { Evidence } from '../app/evidence.ts';
-import type { RunReport } from '../app/run-report.ts';
-import type { State } from '../app/state-schema.ts';
+import type { Evidence } from '../admin/evidence.ts';
+import type { RunReport } from '../admin/run-report.ts';
+import type { State } from '../admin/state-schema.ts';
 import type { Changed } from '../http/admin-models.ts';
 import type { ItemDetail } from '../http/admin-queue.ts';
-import type { Recall } from '../registry/recall.ts';
+import type { Recall } from '../models/recall.ts';
 import { type Behaviour, competent, downgrading, failing, offContract, reviewing } from './behaviours.ts';
 import { HELD } from './tour-diffs.ts';
 import { PLAYERS, type Player, type Stage } from './tour-stage.ts';

@@ -1,8 +1,8 @@
-import type { View } from '../registry/view.ts';
-import { rideOut } from '../store/ride-out.ts';
+import type { Snapshot } from '../models/snapshot.ts';
+import { retryWhileUnavailable } from '../store/retry.ts';
 import type { Gateway } from './types.ts';
 
 /** The models' standing, through a blip of the store. */
-export function currentView({ config, registry }: Gateway): Promise<View> {
-  return rideOut(config.timeouts.store, () => registry.current());
+export function loadSnapshotOrWait({ config, registry }: Gateway): Promise<Snapshot> {
+  return retryWhileUnavailable(config.timeouts.store, () => registry.snapshot());
 }

@@ -1,21 +1,26 @@
 import type { Route } from '../config/types.ts';
-import type { ChatRequest } from '../provider/types.ts';
+import { type Exclusion, exclusionFor, explainExclusion } from '../models/eligibility.ts';
+import type { RouteCandidate, Snapshot } from '../models/snapshot.ts';
 import type { Failure } from '../queue/holds.ts';
 import type { Attempt } from '../queue/item.ts';
-import type { RouteCandidate, View } from '../registry/view.ts';
-import { type Bar, barOf, explainBar } from '../standing/eligibility.ts';
+import type { ModelRequest } from '../upstream/types.ts';
 import type { Failover } from './failover.ts';
-import type { Live } from './types.ts';
+import type { RequestContext } from './types.ts';
 
 const QUOTED_VIOLATIONS = 5;
-const UNFIT: ReadonlySet<Bar | undefined> = new Set(['ladder', 'too_long']);
+const UNFIT: ReadonlySet<Exclusion | undefined> = new Set(['ladder', 'too_long']);
 
 /** Why each of a route's models cannot take a request now, by name. Those that can are absent. */
-export function barsOn(view: View, route: Route, now: number, request?: ChatRequest): Record<string, string> {
+export function exclusionsFor(
+  snapshot: Snapshot,
+  route: Route,
+  now: number,
+  request?: ModelRequest,
+): Record<string, string> {
   return Object.fromEntries(
-    view.poolsOf(route).all.flatMap((candidate) => {
-      const bar = barOf(candidate, candidate.member.circuit.isOpen(now), request);
-      return bar ? [[candidate.member.model.name, explainBar(bar, candidate)]] : [];
+    snapshot.poolsOf(route).all.flatMap((candidate) => {
+      const exclusion = exclusionFor(candidate, candidate.upstream.circuit.isOpen(now), request);
+      return exclusion ? [[candidate.upstream.model.name, explainExclusion(exclusion, candidate)]] : [];
     }),
   );
 }
@@ -26,9 +31,9 @@ function describe({ outcome, fault }: Attempt): string {
 }
 
 /** Why a request got no reply that could be released, in words for its client and for the person who will see it. */
-export function failureOf(
-  { attempts, faults, view }: Failover,
-  { route, request, cancellation }: Live,
+export function explainFailure(
+  { attempts, faults, snapshot }: Failover,
+  { route, request, cancellation }: RequestContext,
   now: number,
 ): Failure {
   const judged = attempts.find(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
@@ -42,22 +47,22 @@ export function failureOf(
     return { reason: 'client_gone', attempts, message: 'The client hung up before it got an answer.' };
 
   const causes = {
-    ...barsOn(view, route, now, request),
+    ...exclusionsFor(snapshot, route, now, request),
     ...Object.fromEntries(attempts.map((attempt) => [attempt.model, describe(attempt)])),
   };
   const listed =
     Object.entries(causes)
       .map(([model, cause]) => `${model}: ${cause}`)
       .join('; ') || 'its providers ask for a longer wait than the request has';
-  const { all } = view.poolsOf(route);
+  const { all } = snapshot.poolsOf(route);
   const tooLongFor = ({ maxPromptChars }: RouteCandidate): boolean =>
     maxPromptChars !== undefined && request.longerThan(maxPromptChars);
   const asked = new Set(attempts.map(({ model }) => model));
   // A model that is out for now might have taken the request, so the request is not to blame.
   const hadItsSay = (candidate: RouteCandidate): boolean =>
-    asked.has(candidate.member.model.name) ||
+    asked.has(candidate.upstream.model.name) ||
     tooLongFor(candidate) ||
-    (!candidate.awaited && UNFIT.has(barOf(candidate, false, request)));
+    (!candidate.awaited && UNFIT.has(exclusionFor(candidate, false, request)));
   const rejections = faults.filter(({ requestCaused }) => requestCaused).length;
   if (all.every(tooLongFor) || (rejections > 0 && rejections === attempts.length && all.every(hadItsSay))) {
     return { reason: 'rejected', attempts, message: `Every model rejected the request. ${listed}` };

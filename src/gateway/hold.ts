@@ -1,29 +1,29 @@
 import { closeItem } from '../queue/closing.ts';
+import type { RequestKey } from '../queue/dedupe.ts';
 import type { Failure } from '../queue/holds.ts';
 import { isFinal, type StoredItem } from '../queue/item.ts';
-import type { RequestKey } from '../queue/same.ts';
 import { items } from '../queue/tables.ts';
 import { newId } from '../store/id.ts';
-import { rideOut } from '../store/ride-out.ts';
+import { retryWhileUnavailable } from '../store/retry.ts';
 import { StoreUnavailable } from '../store/store.ts';
 import { transact } from '../store/transaction.ts';
-import { type Released, resolutionOf } from './review.ts';
-import type { Gateway, Held, Live, Refused } from './types.ts';
+import type { Gateway, Held, Refused, RequestContext } from './types.ts';
+import { type Released, resolutionOf } from './validate.ts';
 
 /** The client hears of a hold only once it is stored. */
 export async function hold(
   gateway: Gateway,
-  live: Live,
+  context: RequestContext,
   key: RequestKey,
   { reason, message, attempts }: Failure,
 ): Promise<Held | Refused> {
-  const { route, client, request } = live;
+  const { route, client, request } = context;
   const entry = {
     id: newId(gateway.now()),
     key,
     route: route.name,
     client,
-    requestId: live.id,
+    requestId: context.id,
     request,
     reason,
     message,
@@ -38,7 +38,7 @@ export async function hold(
     cause: why,
   });
   try {
-    const item = await rideOut(gateway.config.timeouts.store, () => gateway.holds.hold(entry));
+    const item = await retryWhileUnavailable(gateway.config.timeouts.store, () => gateway.holds.hold(entry));
     if (item)
       return {
         kind: 'held',

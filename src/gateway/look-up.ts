@@ -1,13 +1,13 @@
 import type { Route } from '../config/types.ts';
+import type { Snapshot } from '../models/snapshot.ts';
+import { RequestKey } from '../queue/dedupe.ts';
 import type { StoredItem } from '../queue/item.ts';
-import { RequestKey } from '../queue/same.ts';
-import type { View } from '../registry/view.ts';
-import { headStart, rideOut } from '../store/ride-out.ts';
-import type { Gateway, Live } from './types.ts';
+import { ignoreUnhandled, retryWhileUnavailable } from '../store/retry.ts';
+import type { Gateway, RequestContext } from './types.ts';
 
 interface Found {
   earlier: StoredItem | undefined;
-  view: View;
+  snapshot: Snapshot;
 }
 
 /**
@@ -26,22 +26,22 @@ export class LookUp {
     this.route = route;
     this.bytes = bytes;
     this.key = new RequestKey(route.name, client, bytes);
-    this.first = headStart(this.ask());
+    this.first = ignoreUnhandled(this.ask());
   }
 
   answer(): Promise<Found> {
-    return rideOut(this.gateway.config.timeouts.store, () => this.ask(), this.first);
+    return retryWhileUnavailable(this.gateway.config.timeouts.store, () => this.ask(), this.first);
   }
 
   /** Parsing can give a request another route, or take a byte order mark off it. */
-  isFor({ route, request }: Live): boolean {
+  isFor({ route, request }: RequestContext): boolean {
     return route === this.route && request.bytes === this.bytes;
   }
 
   private async ask(): Promise<Found> {
     // In this order, since `current` may send the trip off.
     const earlier = this.gateway.holds.find(this.key);
-    const view = this.gateway.registry.current();
-    return { earlier: await earlier, view: await view };
+    const snapshot = this.gateway.registry.snapshot();
+    return { earlier: await earlier, snapshot: await snapshot };
   }
 }

@@ -1,5 +1,5 @@
-import { isTransient } from '../provider/circuit.ts';
-import type { Fault } from '../provider/types.ts';
+import { isTransient } from '../upstream/circuit.ts';
+import type { Fault } from '../upstream/types.ts';
 
 /** What one request may still do with a model that it has asked. */
 export interface Retry {

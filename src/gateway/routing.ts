@@ -1,5 +1,5 @@
 import type { Config, Route } from '../config/types.ts';
-import type { ChatRequest } from '../provider/types.ts';
+import type { ModelRequest } from '../upstream/types.ts';
 
 /** Says which route a request belongs to. */
 export class Router {
@@ -24,7 +24,7 @@ export class Router {
   }
 
   /** `named` is the route in the URL, if there is one. */
-  routeOf(request: ChatRequest, named: Route | undefined): Route | undefined {
+  routeOf(request: ModelRequest, named: Route | undefined): Route | undefined {
     const fits = ({ match }: Route): boolean => match === undefined || request.firstMessage().includes(match);
     const route = named ?? this.byModelName.get(request.model ?? '')?.find(fits) ?? this.fallback;
     return route?.prose?.accepts(request.firstMessage()) ? route.prose.route : route;

@@ -1,18 +1,18 @@
 import type { Config, Route } from '../config/types.ts';
 import type { Verdict } from '../contract/types.ts';
-import type { CallModel, Cancellation, ChatRequest, Completion } from '../provider/types.ts';
+import type { Registry } from '../models/registry.ts';
+import type { Upstream } from '../models/upstreams.ts';
 import type { Holds } from '../queue/holds.ts';
 import type { HoldReason } from '../queue/item.ts';
-import type { Registry } from '../registry/registry.ts';
-import type { Member } from '../registry/roster.ts';
 import type { Store } from '../store/store.ts';
+import type { CallModel, Cancellation, Completion, ModelRequest } from '../upstream/types.ts';
 
 /** A client's request, on its route. */
-export interface Live {
+export interface RequestContext {
   id: string;
   route: Route;
   client: string;
-  request: ChatRequest;
+  request: ModelRequest;
   /** Cancelled when the client hangs up. */
   cancellation: Cancellation;
   traceparent?: string | undefined;
@@ -53,9 +53,14 @@ export interface Refused {
 
 /** Where live traffic is reported. Nothing here waits or throws. */
 export interface Observer {
-  arrived(live: Live): void;
-  delivered(live: Live, member: Member, completion: Completion | undefined, pass: Pass | undefined): void;
-  violated(live: Live, member: Member): void;
+  arrived(context: RequestContext): void;
+  delivered(
+    context: RequestContext,
+    upstream: Upstream,
+    completion: Completion | undefined,
+    pass: Pass | undefined,
+  ): void;
+  violated(context: RequestContext, upstream: Upstream): void;
   queueFull(): void;
   /** The store would not take a hold. */
   holdRefused(): void;

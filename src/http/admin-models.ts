@@ -1,18 +1,18 @@
 import { Readable } from 'node:stream';
 import { type Static, Type } from '@sinclair/typebox';
 import type { FastifyReply } from 'fastify';
+import { Evidence, loadEvidence } from '../admin/evidence.ts';
+import { RunReport, runReport } from '../admin/run-report.ts';
+import { loadModelState } from '../admin/state.ts';
+import { ModelState } from '../admin/state-schema.ts';
 import type { App } from '../app/assemble.ts';
-import { Evidence, evidenceOn } from '../app/evidence.ts';
-import { RunReport, runReport } from '../app/run-report.ts';
 import type { Service } from '../app/service.ts';
-import { modelState } from '../app/state.ts';
-import { ModelState } from '../app/state-schema.ts';
 import { OrNull } from '../json/shapes.ts';
-import { AuditEntry, audit, auditLog } from '../registry/audit.ts';
-import { haltByHand } from '../registry/halting.ts';
-import { promote } from '../registry/promotion.ts';
-import { Recall, recallJson, recallOf } from '../registry/recall.ts';
-import type { Member } from '../registry/roster.ts';
+import { AuditEntry, audit, auditLog } from '../models/audit.ts';
+import { haltByHand } from '../models/halting.ts';
+import { promote } from '../models/promotion.ts';
+import { Recall, recallJson, recallOf } from '../models/recall.ts';
+import type { Upstream } from '../models/upstreams.ts';
 import { transact } from '../store/transaction.ts';
 import { type Api, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
 import { ApiError } from './errors.ts';
@@ -28,26 +28,26 @@ const ByName = Type.Object({ name: Name });
 const Before = Type.Object({ before: Type.Optional(Id) });
 const WhichHalt = Type.Object({ halt: Type.Optional(Id) });
 
-function memberNamed({ registry: { roster } }: App, name: string): Member {
-  const member = roster.get(name);
-  if (!member)
+function memberNamed({ registry: { upstreams } }: App, name: string): Upstream {
+  const upstream = upstreams.get(name);
+  if (!upstream)
     throw new ApiError(
       404,
       'model_not_found',
-      `There is no such model. The models are: ${[...roster.keys()].join(', ')}.`,
+      `There is no such model. The models are: ${[...upstreams.keys()].join(', ')}.`,
       { param: 'model' },
     );
-  return member;
+  return upstream;
 }
 
-async function changed(app: App, { model }: Member): Promise<Changed> {
-  const view = await app.registry.current();
-  return { model: model.name, ...(await modelState(app, view, view.of(model))) };
+async function changed(app: App, { model }: Upstream): Promise<Changed> {
+  const snapshot = await app.registry.snapshot();
+  return { model: model.name, ...(await loadModelState(app, snapshot, snapshot.of(model))) };
 }
 
 async function sendRecall(app: App, name: string, halt: string | undefined, reply: FastifyReply): Promise<void> {
   const { model } = memberNamed(app, name);
-  const recall = await recallOf(app, (await app.registry.current()).of(model), halt);
+  const recall = await recallOf(app, (await app.registry.snapshot()).of(model), halt);
   if (!recall)
     throw new ApiError(
       404,
@@ -66,8 +66,8 @@ export function adminModelRoutes(api: Api, service: Service): void {
     { schema: { ...describe('admin', 'Promote a halted or unproven model', Changed), body: Promote } },
     async ({ body, caller }) => {
       const { app } = service;
-      const member = memberNamed(app, body.model);
-      const promotion = await promote(app.registry, member, {
+      const upstream = memberNamed(app, body.model);
+      const promotion = await promote(app.registry, upstream, {
         by: caller,
         reason: body.reason,
         force: body.force ?? false,
@@ -79,13 +79,13 @@ export function adminModelRoutes(api: Api, service: Service): void {
           `${body.model} is neither halted nor unproven, so there is nothing to promote.`,
         );
       if (promotion.kind === 'unsupported') {
-        const { halt, runs } = await evidenceOn(app, member);
+        const { halt, runs } = await loadEvidence(app, upstream);
         const evidence = { halt, runs: runs.filter(({ finishedAt }) => finishedAt >= (halt?.at ?? '')) };
         const message = `${body.model} was not promoted. ${halt ? `${halt.reason} ` : ''}${promotion.objection} Run the canary, or promote with force.`;
         throw new ApiError(409, 'promotion_unsupported', message, { details: { evidence }, final: true });
       }
       app.log.info({ model: body.model, by: caller, forced: promotion.forced }, 'promoted');
-      return changed(app, member);
+      return changed(app, upstream);
     },
   );
 
@@ -95,10 +95,10 @@ export function adminModelRoutes(api: Api, service: Service): void {
     { schema: { ...describe('admin', 'Halt a model by hand', Changed), body: HaltBody } },
     async ({ body, caller }) => {
       const { app } = service;
-      const member = memberNamed(app, body.model);
-      await app.registry.edit((edit) => haltByHand(edit, member, caller, body.reason));
+      const upstream = memberNamed(app, body.model);
+      await app.registry.edit((edit) => haltByHand(edit, upstream, caller, body.reason));
       app.log.warn({ model: body.model, by: caller }, 'halted');
-      return changed(app, member);
+      return changed(app, upstream);
     },
   );
 
@@ -109,13 +109,14 @@ export function adminModelRoutes(api: Api, service: Service): void {
     { schema: { ...describe('admin', 'Run the canary now, and answer when it is applied', Runs), body: RunBody } },
     async ({ body, caller }) => {
       const { app } = service;
-      const members = body.model === undefined ? [...app.registry.roster.values()] : [memberNamed(app, body.model)];
+      const upstreams =
+        body.model === undefined ? [...app.registry.upstreams.values()] : [memberNamed(app, body.model)];
       await transact(app.store, (tx) =>
         audit(tx, app.now(), { by: caller, action: 'run_canary', subject: body.model ?? 'every model' }),
       );
       return {
         runs: await Promise.all(
-          members.map(async (member) => runReport(app, member, await app.canary.runFresh(member))),
+          upstreams.map(async (upstream) => runReport(app, upstream, await app.canary.runFresh(upstream))),
         ),
       };
     },
@@ -126,7 +127,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
     {
       schema: { ...describe('admin', "A model's evidence and history", Evidence), params: ByName, querystring: Before },
     },
-    ({ params, query }) => evidenceOn(service.app, memberNamed(service.app, params.name), query.before),
+    ({ params, query }) => loadEvidence(service.app, memberNamed(service.app, params.name), query.before),
   );
   api.get(
     '/models/:name/recall',
@@ -145,9 +146,9 @@ export function adminModelRoutes(api: Api, service: Service): void {
     { schema: { hide: true, params: Type.Object({ '*': Name }), querystring: Type.Composite([Before, WhichHalt]) } },
     ({ params: { '*': path }, query }, reply) => {
       const { app } = service;
-      const name = app.registry.roster.has(path) ? path : path.replace(/\/recall$/, '');
+      const name = app.registry.upstreams.has(path) ? path : path.replace(/\/recall$/, '');
       return name === path
-        ? evidenceOn(app, memberNamed(app, name), query.before)
+        ? loadEvidence(app, memberNamed(app, name), query.before)
         : sendRecall(app, name, query.halt, reply);
     },
   );

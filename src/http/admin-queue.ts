@@ -1,11 +1,11 @@
 import { type Static, Type } from '@sinclair/typebox';
 import pLimit from 'p-limit';
+import { ItemDetail, ItemList, itemDetail, listed } from '../admin/item-view.ts';
 import type { App } from '../app/assemble.ts';
-import { ItemDetail, ItemList, itemDetail, listed } from '../app/item-view.ts';
 import type { Service } from '../app/service.ts';
 import { MAX_ADDED } from '../fixtures/added.ts';
-import { dismiss, makeFixture, type Ruling, resolve, retry } from '../gateway/desk.ts';
 import { OneOf } from '../json/shapes.ts';
+import { type ActionResult, dismiss, makeFixture, resolve, retry } from '../queue/actions.ts';
 import { HoldReason, ItemStatus } from '../queue/item.ts';
 import { listItems } from '../queue/reading.ts';
 import { type Api, ById, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
@@ -31,7 +31,7 @@ const BULK_CONCURRENCY = 4;
 export const fixturesFull = (): ApiError =>
   new ApiError(409, 'fixtures_full', `There are ${MAX_ADDED} added fixtures already. Export or remove some first.`);
 
-function errorOf(id: string, ruling: Exclude<Ruling, { kind: 'done' }>): ApiError {
+function errorOf(id: string, ruling: Exclude<ActionResult, { kind: 'done' }>): ApiError {
   switch (ruling.kind) {
     case 'not_found':
       return new ApiError(404, 'item_not_found', `There is no queue item ${id}.`);
@@ -74,7 +74,7 @@ function errorOf(id: string, ruling: Exclude<Ruling, { kind: 'done' }>): ApiErro
   }
 }
 
-async function detailOf(app: App, id: string, ruling: Ruling = { kind: 'done' }): Promise<ItemDetail> {
+async function loadDetail(app: App, id: string, ruling: ActionResult = { kind: 'done' }): Promise<ItemDetail> {
   if (ruling.kind !== 'done') throw errorOf(id, ruling);
   const item = await itemDetail(app, id);
   if (!item) throw errorOf(id, { kind: 'not_found' });
@@ -110,7 +110,7 @@ export function adminQueueRoutes(api: Api, service: Service): void {
 
   const onItem = (summary: string) => ({ ...describe('admin', summary, ItemDetail), params: ById });
 
-  api.get('/queue/:id', { schema: onItem('One item, whole') }, ({ params }) => detailOf(service.app, params.id));
+  api.get('/queue/:id', { schema: onItem('One item, whole') }, ({ params }) => loadDetail(service.app, params.id));
 
   const Resolve = Type.Object(
     {
@@ -123,7 +123,7 @@ export function adminQueueRoutes(api: Api, service: Service): void {
     '/queue/:id/resolve',
     { schema: { ...onItem("Resolve an item with a person's answer"), body: Resolve } },
     async ({ params: { id }, body, caller }) =>
-      detailOf(
+      loadDetail(
         service.app,
         id,
         await resolve(service.app, id, { by: caller, answer: body.answer, fixture: body.fixture ?? false }),
@@ -135,19 +135,19 @@ export function adminQueueRoutes(api: Api, service: Service): void {
     '/queue/:id/dismiss',
     { schema: { ...onItem('Close an item with no answer'), body: Dismiss } },
     async ({ params: { id }, body, caller }) =>
-      detailOf(service.app, id, await dismiss(service.app, id, caller, body.reason)),
+      loadDetail(service.app, id, await dismiss(service.app, id, caller, body.reason)),
   );
 
   api.post(
     '/queue/:id/retry',
     { schema: onItem('Send an item through its route again') },
-    async ({ params: { id }, caller }) => detailOf(service.app, id, await retry(service.app, id, caller)),
+    async ({ params: { id }, caller }) => loadDetail(service.app, id, await retry(service.app, id, caller)),
   );
 
   api.post(
     '/queue/:id/fixture',
     { schema: onItem('Make an advisory fixture of a resolved item') },
-    async ({ params: { id }, caller }) => detailOf(service.app, id, await makeFixture(service.app, id, caller)),
+    async ({ params: { id }, caller }) => loadDetail(service.app, id, await makeFixture(service.app, id, caller)),
   );
 
   const Bulk = Type.Object(

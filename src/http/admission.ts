@@ -1,10 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import type { Limits } from '../config/types.ts';
-import { Cancellation } from '../provider/types.ts';
+import { Cancellation } from '../upstream/types.ts';
 import { ApiError } from './errors.ts';
 
 /** One admitted request's share of the limits. */
-export interface Ticket {
+export interface Permit {
   bytes: number;
   /** The connection and the gateway each hold it, and either may let go first. */
   holders: number;
@@ -29,7 +29,7 @@ export class Admission {
   private bytes = 0;
   private readonly buckets = new Map<string, { tokens: number; at: number }>();
 
-  admit(client: string, declaredBytes: number, limits: Limits, now: number): Ticket {
+  admit(client: string, declaredBytes: number, limits: Limits, now: number): Permit {
     if (declaredBytes > limits.requestBytes) throw tooLarge(limits);
     if (this.requests >= limits.requestsInFlight) throw overloaded('requests in flight (limits.requestsInFlight)');
     this.checkRoom(declaredBytes, limits);
@@ -41,7 +41,7 @@ export class Admission {
   /** Bytes count as they arrive, so a client that declares much and sends little takes little. */
   readBody(
     stream: IncomingMessage,
-    ticket: Ticket,
+    permit: Permit,
     limits: Limits,
     done: (error: Error | null, body?: Buffer) => void,
   ): void {
@@ -54,7 +54,7 @@ export class Admission {
     };
     const onData = (chunk: Buffer): void => {
       try {
-        if (ticket.bytes + chunk.length > limits.requestBytes) throw tooLarge(limits);
+        if (permit.bytes + chunk.length > limits.requestBytes) throw tooLarge(limits);
         this.checkRoom(chunk.length, limits);
       } catch (error) {
         stream.off('data', onData).off('end', onEnd);
@@ -62,26 +62,26 @@ export class Admission {
         done(error as Error);
         return;
       }
-      if (ticket.holders === 0) return;
+      if (permit.holders === 0) return;
       if (chunks.push(chunk) - joined === LOOSE_CHUNKS) chunks.push(Buffer.concat(chunks.splice(joined++)));
-      ticket.bytes += chunk.length;
+      permit.bytes += chunk.length;
       this.bytes += chunk.length;
       // The stream's own end comes a few callbacks later.
-      if (ticket.bytes === declared) onEnd();
+      if (permit.bytes === declared) onEnd();
     };
     stream.on('data', onData).on('end', onEnd);
   }
 
-  hold(ticket: Ticket): void {
-    if (ticket.holders++ > 0) return;
+  hold(permit: Permit): void {
+    if (permit.holders++ > 0) return;
     this.requests++;
-    this.bytes += ticket.bytes;
+    this.bytes += permit.bytes;
   }
 
-  release(ticket: Ticket): void {
-    if (--ticket.holders > 0) return;
+  release(permit: Permit): void {
+    if (--permit.holders > 0) return;
     this.requests--;
-    this.bytes -= ticket.bytes;
+    this.bytes -= permit.bytes;
   }
 
   private checkRoom(more: number, limits: Limits): void {

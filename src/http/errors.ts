@@ -2,11 +2,11 @@ import { type Static, Type } from '@sinclair/typebox';
 import { DefaultErrorFunction, SetErrorFunction } from '@sinclair/typebox/errors';
 import type { FastifyError, FastifyReply } from 'fastify';
 import type { App } from '../app/assemble.ts';
-import { reportTrouble } from '../app/trouble.ts';
 import { CanaryStopped } from '../canary/canary.ts';
 import { OrNull } from '../json/shapes.ts';
 import { LeaseLost } from '../store/lease.ts';
 import { StoreUnavailable } from '../store/store.ts';
+import { logError } from '../telemetry/log-error.ts';
 
 export const ErrorBody = Type.Object(
   {
@@ -81,7 +81,7 @@ export function problemOf(app: App, error: unknown): Problem {
     };
   if (statusCode < 500)
     return { status: statusCode, code: statusCode === 413 ? 'request_too_large' : 'invalid_request', message };
-  reportTrouble(app.log, 'request', error);
+  logError(app.log, 'request', error);
   return { status: 500, code: 'internal_error', message: 'canarygate failed unexpectedly. Its log says where.' };
 }
 

@@ -1,7 +1,7 @@
 import type { Server, ServerResponse } from 'node:http';
 import { type AddressInfo, Server as NetServer, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Surroundings } from '../app/resources.ts';
+import type { Runtime } from '../app/resources.ts';
 import { Service } from '../app/service.ts';
 import { checkExposure } from '../config/access.ts';
 import { ConfigError } from '../config/error.ts';
@@ -24,7 +24,7 @@ const BACKLOG = 8192;
 const DRAIN_POLL_MS = 25;
 
 /** Makes every response emit `close`, and gives a way to close idle connections that cuts no reply short. */
-function mindConnections(server: Server): () => void {
+function trackConnections(server: Server): () => void {
   /** With each, the responses to pipelined requests that await their turn. Node tells those nothing of a hang-up. */
   const connections = new Map<Socket, Set<ServerResponse> | undefined>();
   server.on('connection', (socket: Socket) => {
@@ -47,12 +47,12 @@ function mindConnections(server: Server): () => void {
 }
 
 /** Opens the store, binds the port and starts the background work. */
-export async function listen(config: Config, surroundings: Surroundings): Promise<Listening> {
+export async function listen(config: Config, runtime: Runtime): Promise<Listening> {
   checkExposure(config);
-  const service = await Service.open(config, surroundings);
+  const service = await Service.open(config, runtime);
   const admission = new Admission();
   const api = await buildServer(service, admission);
-  const closeIdle = mindConnections(api.server);
+  const closeIdle = trackConnections(api.server);
   const limitSlowClients = (): void => {
     api.server.requestTimeout = service.app.config.timeouts.client;
     api.server.headersTimeout = service.app.config.timeouts.client;

@@ -14,10 +14,10 @@ import { adminModelRoutes } from './admin-models.ts';
 import { adminQueueRoutes } from './admin-queue.ts';
 import type { Admission } from './admission.ts';
 import type { Api } from './api.ts';
-import { chatRoutes } from './chat.ts';
 import { clientRoutes } from './client.ts';
 import { ApiError, errorText, problemOf, sendProblem } from './errors.ts';
-import { openRoutes } from './open.ts';
+import { chatRoutes } from './inference.ts';
+import { publicRoutes } from './public-routes.ts';
 
 const ADMIN_BODY_BYTES = 2 * 1024 * 1024;
 
@@ -108,7 +108,7 @@ export async function buildServer(service: Service, admission: Admission): Promi
       components: { securitySchemes: { client: bearer, admin: bearer } },
     },
   });
-  openRoutes(api, service, admission);
+  publicRoutes(api, service, admission);
   api.register(consoleRoutes);
   api.register(async (scope: Api) => chatRoutes(scope, service, admission));
   api.register(async (scope: Api) => clientRoutes(scope, service));

@@ -1,10 +1,10 @@
 import { raise } from '../alerts/events.ts';
 import { timeOf } from '../json/shapes.ts';
-import { audit } from '../registry/audit.ts';
+import { audit } from '../models/audit.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { unindexRequest } from './dedupe.ts';
 import type { Resolution, StoredItem } from './item.ts';
 import { retain } from './retention.ts';
-import { stopSpeaking } from './same.ts';
 import { resolutions, writeItem } from './tables.ts';
 
 export type Closure =
@@ -27,7 +27,7 @@ export async function closeItem(tx: Transaction, item: StoredItem, closure: Clos
     raise(tx, { type: 'resolved', id, route, by }, now);
   } else {
     // Nobody is waiting for an answer from this item, so the next such request is a new one.
-    await stopSpeaking(tx, item);
+    await unindexRequest(tx, item);
   }
   if (!wentThrough) {
     audit(tx, now, { by, action: closure.action, subject: id, reason: closed.note });

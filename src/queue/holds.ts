@@ -3,15 +3,15 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { raise } from '../alerts/events.ts';
 import type { Limits } from '../config/types.ts';
-import type { SharedReads } from '../store/shared-reads.ts';
+import type { ReadBatcher } from '../store/read-batcher.ts';
 import { type Store, StoreFull, StoreUnavailable } from '../store/store.ts';
 import { transact } from '../store/transaction.ts';
 import { sizeOf } from './attempts.ts';
+import { itemByRequest, type RequestKey, roughKeys } from './dedupe.ts';
 import { type Attempt, type Failure, isFinal, type StoredItem } from './item.ts';
 import { type Hold, type Joined, join } from './join.ts';
 import { keepWithin, reclaim } from './retention.ts';
-import { type RequestKey, roughKeys, speakers } from './same.ts';
-import { items, witnesses } from './tables.ts';
+import { holdCountsByProcess, items } from './tables.ts';
 import { WriteQueue } from './write-queue.ts';
 
 export { addFailure } from './attempts.ts';
@@ -41,7 +41,7 @@ export class Holds {
   private acknowledged = 0;
   private underWay = 0;
   private hasHeld = false;
-  private readonly deps: { store: Store; reads: SharedReads; now(): number; limits(): Limits };
+  private readonly deps: { store: Store; reads: ReadBatcher; now(): number; limits(): Limits };
 
   constructor(deps: Holds['deps']) {
     this.deps = deps;
@@ -57,7 +57,7 @@ export class Holds {
   }
 
   /** The violation that this request met on this replica, from when its hold begins until the queue has taken it. */
-  owed(key: RequestKey): Failure | undefined {
+  unpersistedFailure(key: RequestKey): Failure | undefined {
     const found = this.unstored.size > 0 ? this.unstored.get(key.rough) : undefined;
     return found && found.key.exact === key.exact ? found.failure : undefined;
   }
@@ -84,7 +84,7 @@ export class Holds {
     } finally {
       this.underWay--;
       if (joined?.item && joined.created) this.acknowledged++;
-      if (isFinal(reason) && joined?.item && this.owed(key)) this.unstored.delete(key.rough);
+      if (isFinal(reason) && joined?.item && this.unpersistedFailure(key)) this.unstored.delete(key.rough);
       // The key itself would keep the request in memory.
       else if (isViolation) this.unstored.set(key.rough, { key: { exact: key.exact }, failure });
     }
@@ -103,7 +103,7 @@ export class Holds {
     const { store, reads, now } = this.deps;
     const expected = this.acknowledged;
     if (!this.hasHeld) return 0;
-    const stored = witnesses.decode(await reads.read(witnesses.row(this.witness))) ?? 0;
+    const stored = holdCountsByProcess.decode(await reads.read(holdCountsByProcess.row(this.witness))) ?? 0;
     const lostHolds = expected - stored;
     if (lostHolds > 0) {
       await transact(store, (tx) => raise(tx, { type: 'store_data_lost', restoredHalts: [], lostHolds }, now()));
@@ -116,17 +116,17 @@ export class Holds {
   }
 
   async close(): Promise<void> {
-    if (this.hasHeld) await transact(this.deps.store, (tx) => tx.delete(witnesses, this.witness));
+    if (this.hasHeld) await transact(this.deps.store, (tx) => tx.delete(holdCountsByProcess, this.witness));
   }
 
   private lookUp(key: RequestKey): Promise<StoredItem | undefined> {
     const alike = this.deps.reads.read(roughKeys.row(key.rough));
-    return alike.then((count) => (count === undefined ? undefined : this.speakerOf(key)));
+    return alike.then((count) => (count === undefined ? undefined : this.loadItemFor(key)));
   }
 
-  private async speakerOf(key: RequestKey): Promise<StoredItem | undefined> {
+  private async loadItemFor(key: RequestKey): Promise<StoredItem | undefined> {
     const { reads } = this.deps;
-    const id = speakers.decode(await reads.read(speakers.row(key.exact)));
+    const id = itemByRequest.decode(await reads.read(itemByRequest.row(key.exact)));
     return id === undefined ? undefined : items.decode(await reads.read(items.row(id)));
   }
 

@@ -1,7 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import type { Choice } from '../contract/types.ts';
 import { OneOf, Time } from '../json/shapes.ts';
-import { ViolationRecord } from '../registry/records.ts';
+import { ViolationRecord } from '../models/records.ts';
 
 export const HoldReason = OneOf([
   'violation',

@@ -1,12 +1,12 @@
 import { raise } from '../alerts/events.ts';
 import type { Limits } from '../config/types.ts';
 import { timeOf } from '../json/shapes.ts';
-import type { ChatRequest } from '../provider/types.ts';
 import type { Transaction } from '../store/transaction.ts';
+import type { ModelRequest } from '../upstream/types.ts';
 import { ATTEMPTS_KEPT, addFailure, sizeOf, withoutReply } from './attempts.ts';
+import { indexRequest, itemByRequest, type RequestKey } from './dedupe.ts';
 import { type Failure, isFinal, type StoredItem } from './item.ts';
-import { type RequestKey, speakers, speakFor } from './same.ts';
-import { attemptLists, items, repeats, requests, usage, witnesses, writeItem } from './tables.ts';
+import { attemptLists, holdCountsByProcess, items, repeats, requests, usage, writeItem } from './tables.ts';
 
 export interface Hold extends Failure {
   /** The id that a new item gets. Holding twice under one id holds once. */
@@ -15,7 +15,7 @@ export interface Hold extends Failure {
   route: string;
   client: string;
   requestId: string;
-  request: ChatRequest;
+  request: ModelRequest;
 }
 
 export interface Joined {
@@ -36,7 +36,7 @@ interface Writer {
 const SUBJECT_CHARS = 160;
 const NAMED_FILE = /^(?:file: |\+\+\+ b\/|#+ File: '?)([^\n']+)|"fileName":"([^"]+)/im;
 
-function subjectOf(request: ChatRequest): string {
+function subjectOf(request: ModelRequest): string {
   const text = request.text();
   const named = NAMED_FILE.exec(text)?.findLast(Boolean)?.slice(0, SUBJECT_CHARS);
   return (named ?? text.trimEnd().slice(-SUBJECT_CHARS).replace(/^.*\n/s, '')).replace(/\s+/g, ' ').trim();
@@ -44,7 +44,7 @@ function subjectOf(request: ChatRequest): string {
 
 /** Adds to the open item of the same request, or else makes one. */
 export async function join(tx: Transaction, hold: Hold, writer: Writer): Promise<Joined> {
-  const id = await tx.get(speakers, hold.key.exact);
+  const id = await tx.get(itemByRequest, hold.key.exact);
   const earlier = id === undefined ? undefined : await tx.get(items, id);
   if (earlier?.id === hold.id) return { item: earlier, created: false, grew: false };
   if (earlier?.status !== 'open') {
@@ -105,8 +105,8 @@ async function create(
   writeItem(tx, undefined, item);
   tx.put(requests, id, request.bytes.toString('base64'));
   tx.put(attemptLists, id, attempts);
-  await speakFor(tx, key.exact, id, replaces);
-  tx.add(witnesses, witness, 1);
+  await indexRequest(tx, key.exact, id, replaces);
+  tx.add(holdCountsByProcess, witness, 1);
   raise(tx, { type: 'hold', id, route, reason }, now);
   return item;
 }

@@ -3,8 +3,8 @@ import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import { sizeOf } from './attempts.ts';
+import { unindexRequest } from './dedupe.ts';
 import type { Resolution, StoredItem } from './item.ts';
-import { stopSpeaking } from './same.ts';
 import { attemptLists, closings, items, repeats, requests, resolutions, usage, writeItem } from './tables.ts';
 
 const KEPT_MS = 30 * 86_400_000;
@@ -38,7 +38,7 @@ async function uncount(tx: Transaction, ids: readonly string[]): Promise<void> {
 async function remove(tx: Transaction, item: StoredItem): Promise<void> {
   writeItem(tx, item, undefined);
   for (const table of [requests, attemptLists, resolutions, repeats]) tx.delete<unknown>(table, item.id);
-  await stopSpeaking(tx, item);
+  await unindexRequest(tx, item);
 }
 
 /** Starts the time for which an item that was just closed is kept. */

@@ -13,7 +13,7 @@ export const closings = new Table<string>('queue-closings');
 /** The `items` and `bytes` that are open, and the `closedBytes` that could be freed. */
 export const usage = new Table<number>('queue-usage');
 /** How many items each running process has made. */
-export const witnesses = new Table<number>('queue-witnesses');
+export const holdCountsByProcess = new Table<number>('queue-witnesses');
 
 export interface Filter {
   status: ItemStatus;

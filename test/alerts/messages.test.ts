@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { clearCondition, type Event, raiseCondition } from '../../src/alerts/events.ts';
+import { inWords } from '../../src/alerts/messages.ts';
 import { slack } from '../../src/alerts/slack.ts';
 import { sendTest } from '../../src/alerts/trial.ts';
-import { inWords } from '../../src/alerts/words.ts';
 import { freePort } from '../support/redis.ts';
 import { halt, holds, localDispatcher, SECRET, setUp, startReceiver } from './receiver.ts';
 

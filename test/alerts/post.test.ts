@@ -3,7 +3,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { post } from '../../src/alerts/post.ts';
 import { slack } from '../../src/alerts/slack.ts';
-import { createDispatcher } from '../../src/provider/dispatcher.ts';
+import { createDispatcher } from '../../src/upstream/dispatcher.ts';
 
 test("an attempt's time limit holds while its connection is still being made", async () => {
   const limit = new AbortController();

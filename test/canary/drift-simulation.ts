@@ -1,6 +1,6 @@
 // Drives the real drift detector with seeded traffic. `npx tsx test/canary/drift-simulation.ts` prints docs/drift.md's tables.
 import { pathToFileURL } from 'node:url';
-import { freshDrift, observe } from '../../src/canary/drift.ts';
+import { freshDrift, observe } from '../../src/monitor/drift.ts';
 
 /** The share of replies at each level, lowest first. */
 export type Mix = number[];

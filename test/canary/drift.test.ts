@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { type DriftState, forget, freshDrift, observe } from '../../src/canary/drift.ts';
+import { type DriftState, forget, freshDrift, observe } from '../../src/monitor/drift.ts';
 import { CHANGES, delays, MIXES, repliesPerTrigger, three } from './drift-simulation.ts';
 
 const { usual, calm } = MIXES;

@@ -32,7 +32,7 @@ test('under off, probes are still made on demand, each demanded run is a new one
   const gateway = await start('off', { review });
   await gateway.post('/canary');
   const { canary, registry } = gateway.service.app;
-  const member = registry.roster.get('a')!;
+  const member = registry.upstreams.get('a')!;
   expect((await canary.runOnce(member, {})).id).not.toBe((await canary.runOnce(member, {})).id);
   expect((await canary.probeOnce(member, {})).results.json.status).toBe('PASS');
   await expect(gateway.reload({ canary: { probes: 'off' }, routes: gated })).rejects.toThrow(/job.*probes/s);

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { type Draw, drawProbe } from '../../src/canary/probes.ts';
 import { answerProbe } from '../../src/demo/probe-answers.ts';
-import { PROBES, type ProbeName } from '../../src/standing/ladder.ts';
+import { PROBES, type ProbeName } from '../../src/models/ladder.ts';
 
 function draw(name: ProbeName, over: Partial<Draw> = {}) {
   const probe = drawProbe(name, { seed: 'secret', attempt: 1, maxPromptChars: undefined, ...over });

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { begun, Schedule, sameCause } from '../../src/canary/schedule.ts';
-import { type Cause, NO_PLAN, type Plan } from '../../src/registry/plan.ts';
-import type { RunSummary } from '../../src/registry/records.ts';
+import { type CanaryState, NO_CANARY_STATE, type TriggerCause } from '../../src/models/canary-state.ts';
+import type { RunSummary } from '../../src/models/records.ts';
 
 const MINUTE = 60_000;
 const DAY = 1440 * MINUTE;
@@ -18,10 +18,10 @@ const config = {
 };
 
 /** Steps through minutes, raising causes and making every due run, which comes back clean. */
-function play(minutes: number, raise: (minute: number) => Cause[]) {
+function play(minutes: number, raise: (minute: number) => TriggerCause[]) {
   const schedule = new Schedule(config);
-  const runs: { minute: number; cause?: Cause }[] = [];
-  let plan: Plan = NO_PLAN;
+  const runs: { minute: number; cause?: TriggerCause }[] = [];
+  let plan: CanaryState = NO_CANARY_STATE;
   for (let minute = 0; minute < minutes; minute++) {
     const now = START + minute * MINUTE;
     plan = {
@@ -70,14 +70,14 @@ test("whatever one client raises, runs keep their gap and their budget, and anot
 
 test('the schedule is read in its time zone', () => {
   const schedule = new Schedule({ ...config, schedule: '17 6 * * *', timezone: 'Asia/Tokyo' });
-  expect(new Date(schedule.scheduledAt({ ...NO_PLAN, sittingAt: START })!).toISOString()).toBe(
+  expect(new Date(schedule.scheduledAt({ ...NO_CANARY_STATE, sittingAt: START })!).toISOString()).toBe(
     '2027-03-01T21:17:00.000Z',
   );
 });
 
 test('violations from many clients leave a run for each other kind of trigger', () => {
   const violations = ['one', 'two', 'three', 'four', 'five'].map((client) => ({ kind: 'violation' as const, client }));
-  const late: Record<number, Cause[]> = {
+  const late: Record<number, TriggerCause[]> = {
     600: [{ kind: 'fingerprint', client: 'one' }],
     700: [{ kind: 'drift', client: 'one' }],
   };
@@ -90,6 +90,6 @@ test('violations from many clients leave a run for each other kind of trigger', 
 
 test('asking again does not put a triggered run off', () => {
   const last = { trigger: 'ask_again', finishedAt: new Date(START + 5 * MINUTE).toISOString() } as RunSummary;
-  const plan = { ...NO_PLAN, runs: 5, sittingAt: START, last, raised: junk };
+  const plan = { ...NO_CANARY_STATE, runs: 5, sittingAt: START, last, raised: junk };
   expect(new Schedule(config).due(plan, START + 5 * MINUTE)).toMatchObject({ trigger: 'violation' });
 });

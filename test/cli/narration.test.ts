@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { narrator } from '../../src/cli/narration.ts';
+import { narrator } from '../../src/cli/output/narration.ts';
 import { competent, downgrading, failing } from '../../src/demo/behaviours.ts';
 import { eventually } from '../support/gateway.ts';
 import { runCli, serveProcess } from '../support/process.ts';

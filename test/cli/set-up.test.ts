@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { VERSION } from '../../src/app/version.ts';
-import { inert } from '../../src/cli/inert.ts';
+import { escapeControlChars } from '../../src/cli/output/escape.ts';
 import { buildProgram } from '../../src/cli/program.ts';
 import { competent, failing } from '../../src/demo/behaviours.ts';
 import { scratchFolder, settingsFor } from '../support/gateway.ts';
@@ -100,8 +100,8 @@ test('inert text holds nothing that a terminal obeys, and inert JSON keeps its v
     fc.constantFrom(...'\x1b\r\n\x7f\x9b\u202e\u2066\u2028\u{e0041}\\"'),
   );
   const holds = (text: string) => {
-    expect(inert(text)).not.toMatch(/[\p{Cc}\p{Cf}\u2028\u2029]/u);
-    expect(JSON.parse(inert(JSON.stringify(text)))).toBe(text);
+    expect(escapeControlChars(text)).not.toMatch(/[\p{Cc}\p{Cf}\u2028\u2029]/u);
+    expect(JSON.parse(escapeControlChars(JSON.stringify(text)))).toBe(text);
   };
   fc.assert(fc.property(fc.string({ unit }), holds), { seed: 6, numRuns: 500 });
 });

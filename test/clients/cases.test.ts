@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { DONE, frame } from '../provider/rig.ts';
 import { uniqueRequest } from '../support/gateway.ts';
 import { type ReplyCase, replyCases } from '../support/upstream.ts';
+import { DONE, frame } from '../upstream/rig.ts';
 import { contentsOf, startScripted } from './scripted.ts';
 
 /** The same reply, with its text sent seven characters at a time. */

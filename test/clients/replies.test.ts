@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { DONE, delta, whole } from '../provider/rig.ts';
 import { uniqueRequest } from '../support/gateway.ts';
+import { DONE, delta, whole } from '../upstream/rig.ts';
 import { startScripted } from './scripted.ts';
 
 const error = (status: number, fields: object) => ({ status, body: { error: fields } });

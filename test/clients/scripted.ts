@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest';
 import { competent } from '../../src/demo/behaviours.ts';
-import { whole } from '../provider/rig.ts';
 import { SQL_INJECTION, startGateway } from '../support/gateway.ts';
 import { type Script, startUpstream } from '../support/upstream.ts';
+import { whole } from '../upstream/rig.ts';
 
 /**
  * A gateway of its own, on which the proven model `first` answers live requests as the script says, and the fallback

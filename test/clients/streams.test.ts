@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { GOOD } from '../contract/replies.ts';
-import { DONE, delta, drip, frame, whole } from '../provider/rig.ts';
 import { uniqueRequest } from '../support/gateway.ts';
+import { DONE, delta, drip, frame, whole } from '../upstream/rig.ts';
 import { chunksOf, contentsOf, startScripted } from './scripted.ts';
 
 const HIGH = JSON.stringify(GOOD);

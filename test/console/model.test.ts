@@ -51,7 +51,7 @@ test('the overview says why a model is not eligible, and why its probe failed', 
 test('a recall list of 100,000 rows is paged, searched and downloaded whole, and says that it was cut short', async () => {
   const gateway = await gatewayWithConsole({ limits: { ledger: 101_000 } });
   const { ledger, registry } = gateway.app;
-  const { endpoint } = registry.roster.get(MODEL)!;
+  const { endpoint } = registry.upstreams.get(MODEL)!;
   for (let n = 0; n < 102_000; n++)
     ledger.record(endpoint, [Date.now(), `req_${n}`, 'bot', 'review', MODEL, 'low', `src/file-${n}.ts`]);
   await ledger.flush();

@@ -4,7 +4,7 @@ import shipped from '../../fixtures/review.json' with { type: 'json' };
 import { drawProbe } from '../../src/canary/probes.ts';
 import * as models from '../../src/demo/behaviours.ts';
 import { type Behaviour, type SimulatedProviderOptions, startSimulatedProvider } from '../../src/demo/provider.ts';
-import { PROBES } from '../../src/standing/ladder.ts';
+import { PROBES } from '../../src/models/ladder.ts';
 
 const INJECTION = 'file: a.js\n\n+db.query("SELECT * FROM t WHERE id = " + id)';
 const request = (content = INJECTION) => ({ model: 'm', messages: [{ role: 'user' as const, content }] });

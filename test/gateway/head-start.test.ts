@@ -15,7 +15,7 @@ describe.each(STORE_KINDS)('on the %s store', (store) => {
     // Stands for a long judging: the reply has arrived, and the read that this began has been answered.
     app.callModel = async (call) => {
       const outcome = await callModel(call);
-      await app.registry.current();
+      await app.registry.snapshot();
       await Promise.all([other.post('/halt', { model: 'a', reason: 'in the meantime' }), sleep(5)]);
       return outcome;
     };

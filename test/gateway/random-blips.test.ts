@@ -3,9 +3,9 @@ import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { competent } from '../../src/demo/behaviours.ts';
 import { Failover } from '../../src/gateway/failover.ts';
-import { fault } from '../../src/provider/faults.ts';
-import { requestOf } from '../../src/provider/request.ts';
-import { Cancellation } from '../../src/provider/types.ts';
+import { requestOf } from '../../src/protocol/request.ts';
+import { fault } from '../../src/upstream/faults.ts';
+import { Cancellation } from '../../src/upstream/types.ts';
 import { seeded } from '../faults/deployment.ts';
 import { startGateway, uniqueRequest } from '../support/gateway.ts';
 
@@ -28,7 +28,7 @@ test.each(CASES)('$atOnce at once, $latencyMs ms a reply, down half of the time:
   const models = atOnce === 8 ? { a: competent, b: competent } : { a: competent };
   const running = await startGateway(models, { settings: { timeouts: { outage: undefined } } });
   const { app } = running.service;
-  const view = await app.registry.current();
+  const view = await app.registry.snapshot();
   await running.close();
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'] });
   onTestFinished(() => void vi.useRealTimers());

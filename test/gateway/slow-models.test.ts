@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { configOf } from '../../src/config/load.ts';
 import { competent } from '../../src/demo/behaviours.ts';
-import { Deadline } from '../../src/provider/deadline.ts';
-import type { Call } from '../../src/provider/types.ts';
+import { Deadline } from '../../src/upstream/deadline.ts';
+import type { Call } from '../../src/upstream/types.ts';
 import { scratchFolder, settingsFor, startGateway, uniqueRequest } from '../support/gateway.ts';
 import { startUpstream } from '../support/upstream.ts';
 

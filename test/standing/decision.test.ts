@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decide, halt, NEWCOMER, PROMOTED, type Standing, verdictOf } from '../../src/standing/decision.ts';
+import { decide, halt, NEWCOMER, PROMOTED, type Standing, verdictOf } from '../../src/models/decision.ts';
 
 const active = (weight: number, strikes = 0): Standing => ({ proven: true, halted: false, weight, strikes });
 const counts = (some: object) => ({ directionFailures: 0, contractFailures: 0, errors: 0, passed: 0, ...some });

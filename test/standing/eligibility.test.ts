@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { barOf, type Candidate, pickByWeight } from '../../src/standing/eligibility.ts';
-import { UNPROBED } from '../../src/standing/ladder.ts';
+import { type Candidate, exclusionFor, pickByWeight } from '../../src/models/eligibility.ts';
+import { UNPROBED } from '../../src/models/ladder.ts';
 
 const candidate = (more: Partial<Candidate> = {}, weight = 1): Candidate => ({
   standing: { proven: true, halted: false, weight, strikes: 0 },
@@ -19,12 +19,12 @@ test('weights 3:2:1 split evenly spread rolls 3:2:1 exactly', () => {
 
 test('a route with no fixtures needs no proof, but a halt bars it all the same', () => {
   const standing = { proven: false, halted: false, weight: 1, strikes: 0 };
-  expect(barOf(candidate({ standing }), false)).toBe('unproven');
-  expect(barOf(candidate({ standing, needsProof: false }), false)).toBeUndefined();
-  expect(barOf(candidate({ standing: { ...standing, halted: true }, needsProof: false }), false)).toBe('halted');
+  expect(exclusionFor(candidate({ standing }), false)).toBe('unproven');
+  expect(exclusionFor(candidate({ standing, needsProof: false }), false)).toBeUndefined();
+  expect(exclusionFor(candidate({ standing: { ...standing, halted: true }, needsProof: false }), false)).toBe('halted');
 });
 
 test('probes gate only a route that names a job', () => {
-  expect(barOf(candidate(), false)).toBeUndefined();
-  expect(barOf(candidate({ job: 'chat' }), false)).toBe('ladder');
+  expect(exclusionFor(candidate(), false)).toBeUndefined();
+  expect(exclusionFor(candidate({ job: 'chat' }), false)).toBe('ladder');
 });

@@ -1,15 +1,15 @@
 import type { JSX } from 'preact';
 import type { AuditPage } from '../../http/admin-models.ts';
-import type { AuditEntry } from '../../registry/audit.ts';
+import type { AuditEntry } from '../../models/audit.ts';
 import { withQuery } from './api.ts';
 import { dayAndClock, visible } from './format.ts';
+import type { Label } from './labels.ts';
 import { useLoad } from './load.ts';
 import { PageHead, Table } from './parts/layout.tsx';
 import { Badge } from './parts/marks.tsx';
 import { CursorPager, useCursor } from './parts/pager.tsx';
 import { Empty, Loaded } from './parts/states.tsx';
 import { linkTo } from './place.ts';
-import type { Label } from './words.ts';
 
 /** `page` shows the act's subject, where that still exists. */
 const ACTS: Record<AuditEntry['action'], { label: Label; page?: string }> = {

@@ -1,11 +1,12 @@
 import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
-import type { State } from '../../app/state-schema.ts';
+import type { State } from '../../admin/state-schema.ts';
 import { clearStoredEntries } from './answer/entries.ts';
 import { signOut } from './api.ts';
 import { AuditLog } from './audit.tsx';
 import { FixturesPage } from './fixtures/page.tsx';
 import { count } from './format.ts';
+import { HEALTH } from './labels.ts';
 import { useLoad } from './load.ts';
 import { ModelPage } from './model/page.tsx';
 import { Overview } from './overview/page.tsx';
@@ -14,7 +15,6 @@ import { Callout, Empty, Loaded } from './parts/states.tsx';
 import { Toast } from './parts/toast.tsx';
 import { linkTo, place } from './place.ts';
 import { QueuePage } from './queue/page.tsx';
-import { HEALTH } from './words.ts';
 
 const TABS = new Map([
   ['', 'Overview'],

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { ItemDetail } from '../../../app/item-view.ts';
+import type { ItemDetail } from '../../../admin/item-view.ts';
 import { parsePointer, valueAt } from '../../../contract/pointer.ts';
 import type { Refusal } from '../api.ts';
 import { Button, Form } from '../parts/form.tsx';

@@ -1,15 +1,15 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Evidence } from '../../../app/evidence.ts';
-import type { State } from '../../../app/state-schema.ts';
+import type { Evidence } from '../../../admin/evidence.ts';
+import type { State } from '../../../admin/state-schema.ts';
 import { call } from '../api.ts';
 import { visible } from '../format.ts';
+import { TRIGGERS, VERDICTS } from '../labels.ts';
 import { Confirm } from '../parts/dialog.tsx';
 import { ReasonField, textOf } from '../parts/form.tsx';
 import { Badge, When } from '../parts/marks.tsx';
 import { Callout } from '../parts/states.tsx';
 import { announce } from '../parts/toast.tsx';
-import { TRIGGERS, VERDICTS } from '../words.ts';
 import { Cover } from './halt.tsx';
 import { RunNow } from './run-now.tsx';
 

@@ -1,6 +1,6 @@
-import type { State } from '../../../app/state-schema.ts';
-import type { FixtureResult, Run } from '../../../registry/records.ts';
-import type { Tone } from '../words.ts';
+import type { State } from '../../../admin/state-schema.ts';
+import type { FixtureResult, Run } from '../../../models/records.ts';
+import type { Tone } from '../labels.ts';
 
 type Mark = FixtureResult['verdict'] | 'above_ceiling';
 

@@ -1,16 +1,16 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Evidence } from '../../../app/evidence.ts';
-import type { State } from '../../../app/state-schema.ts';
-import type { FixtureResult, Run } from '../../../registry/records.ts';
+import type { Evidence } from '../../../admin/evidence.ts';
+import type { State } from '../../../admin/state-schema.ts';
+import type { FixtureResult, Run } from '../../../models/records.ts';
 import { withQuery } from '../api.ts';
 import { counted, dayAndClock, NONE } from '../format.ts';
+import { TRIGGERS, VERDICTS } from '../labels.ts';
 import { useLoad } from '../load.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Card } from '../parts/layout.tsx';
 import { type Cursor, CursorPager, useCursor } from '../parts/pager.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
-import { TRIGGERS, VERDICTS } from '../words.ts';
 import { type Cell, MARKS, rowsOf } from './grid-rows.ts';
 import { Result } from './result.tsx';
 

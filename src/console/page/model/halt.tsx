@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import type { Evidence } from '../../../app/evidence.ts';
-import type { State } from '../../../app/state-schema.ts';
-import type { Halt } from '../../../registry/records.ts';
+import type { Evidence } from '../../../admin/evidence.ts';
+import type { State } from '../../../admin/state-schema.ts';
+import type { Halt } from '../../../models/records.ts';
 import { counted, dayAndClock, visible } from '../format.ts';
 import { When } from '../parts/marks.tsx';
 import { Pager, usePages } from '../parts/pager.tsx';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
-import type { Delivered } from '../../../registry/ledger.ts';
-import type { Recall } from '../../../registry/recall.ts';
+import type { Recall } from '../../../models/recall.ts';
+import type { Delivered } from '../../../usage/ledger.ts';
 import { withQuery } from '../api.ts';
 import { count, counted, dayAndClock, NONE, visible } from '../format.ts';
 import { useLoad } from '../load.ts';

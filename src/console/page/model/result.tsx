@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { Evidence } from '../../../app/evidence.ts';
-import type { FixtureResult } from '../../../registry/records.ts';
+import type { Evidence } from '../../../admin/evidence.ts';
+import type { FixtureResult } from '../../../models/records.ts';
 import { duration, visible } from '../format.ts';
 import { Code } from '../parts/code.tsx';
 import { Badge } from '../parts/marks.tsx';

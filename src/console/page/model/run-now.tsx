@@ -1,11 +1,11 @@
 import type { JSX } from 'preact';
-import type { RunReport } from '../../../app/run-report.ts';
+import type { RunReport } from '../../../admin/run-report.ts';
 import { call } from '../api.ts';
+import { VERDICTS } from '../labels.ts';
 import { useAct } from '../load.ts';
 import { Button } from '../parts/form.tsx';
 import { Refused } from '../parts/states.tsx';
 import { announce } from '../parts/toast.tsx';
-import { VERDICTS } from '../words.ts';
 
 /** Runs one model, or every model when none is named. */
 export function RunNow({ model, children }: { model?: string; children: string }): JSX.Element {

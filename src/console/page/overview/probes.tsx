@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
-import type { ModelState } from '../../../app/state-schema.ts';
-import { JOBS, ladder, type ProbeName, type ProbeStatus } from '../../../standing/ladder.ts';
+import type { ModelState } from '../../../admin/state-schema.ts';
+import { JOBS } from '../../../config/jobs.ts';
+import { ladder, type ProbeName, type ProbeStatus } from '../../../models/ladder.ts';
 import { count, counted, dayAndClock, visible } from '../format.ts';
+import type { Label } from '../labels.ts';
 import { Card, Table } from '../parts/layout.tsx';
 import { Badge } from '../parts/marks.tsx';
-import type { Label } from '../words.ts';
 
 type Row = readonly [name: string, own: ModelState];
 

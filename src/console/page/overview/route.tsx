@@ -1,11 +1,11 @@
 import type { JSX } from 'preact';
-import type { ModelState, RouteState, State } from '../../../app/state-schema.ts';
-import type { Requests, Traffic } from '../../../registry/tally.ts';
+import type { ModelState, RouteState, State } from '../../../admin/state-schema.ts';
+import type { Requests, Traffic } from '../../../usage/stats.ts';
 import { cost, duration, NONE, percent } from '../format.ts';
+import { STANDINGS, VERDICTS } from '../labels.ts';
 import { Card, Table } from '../parts/layout.tsx';
 import { Badge, RunProgress, When } from '../parts/marks.tsx';
 import { linkTo } from '../place.ts';
-import { STANDINGS, VERDICTS } from '../words.ts';
 
 /** Of requests, and for any reason. A request that no model answered counts against none of them. */
 export function holdRate(routes: readonly RouteState[]): string {

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import type { ModelState } from '../../../app/state-schema.ts';
+import type { ModelState } from '../../../admin/state-schema.ts';
 import { fromNow } from '../format.ts';
-import { type Label, TRIGGERS } from '../words.ts';
+import { type Label, TRIGGERS } from '../labels.ts';
 
 export function Badge({ label: [words, tone] }: { label: Label }): JSX.Element {
   return <span class={`badge ${tone}`}>{words}</span>;

@@ -2,8 +2,8 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Refusal } from '../api.ts';
 import { visible } from '../format.ts';
+import type { Tone } from '../labels.ts';
 import type { Load } from '../load.ts';
-import type { Tone } from '../words.ts';
 import { Button } from './form.tsx';
 
 export function Callout(props: { tone: Tone; alert?: boolean; children: ComponentChildren }): JSX.Element {

@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { ListedItem } from '../../../app/item-view.ts';
+import type { ListedItem } from '../../../admin/item-view.ts';
 import { count, visible } from '../format.ts';
+import { HOLD_REASONS, statusOf } from '../labels.ts';
 import { When } from '../parts/marks.tsx';
 import { linkTo } from '../place.ts';
-import { HOLD_REASONS, statusOf } from '../words.ts';
 
 interface ListProps {
   items: ListedItem[];

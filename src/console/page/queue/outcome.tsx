@@ -1,9 +1,10 @@
 import type { JSX } from 'preact';
-import type { ItemDetail, Withdrawal } from '../../../app/item-view.ts';
+import type { ItemDetail, Withdrawal } from '../../../admin/item-view.ts';
 import type { Entry } from '../answer/entries.ts';
 import { Unused } from '../answer/unused.tsx';
 import { call } from '../api.ts';
 import { visible } from '../format.ts';
+import { ITEM_STATUSES } from '../labels.ts';
 import { useAct } from '../load.ts';
 import { Button } from '../parts/form.tsx';
 import { Card } from '../parts/layout.tsx';
@@ -12,7 +13,6 @@ import { Callout, Refused } from '../parts/states.tsx';
 import { announce } from '../parts/toast.tsx';
 import { Value } from '../parts/value.tsx';
 import { linkTo } from '../place.ts';
-import { ITEM_STATUSES } from '../words.ts';
 import { useKeys } from './keys.tsx';
 
 const WITHDRAWALS: Record<Withdrawal, string> = {

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { ItemDetail } from '../../../app/item-view.ts';
+import type { ItemDetail } from '../../../admin/item-view.ts';
 import { entries } from '../answer/entries.ts';
 import { visible } from '../format.ts';
 import { useLoad } from '../load.ts';

@@ -1,0 +1,155 @@
+import type { App } from '../app/assemble.ts';
+import { loadProgress } from '../canary/progress.ts';
+import type { Route } from '../config/types.ts';
+import { exclusionsFor } from '../gateway/failure.ts';
+import { timeOf } from '../json/shapes.ts';
+import type { Standing } from '../models/decision.ts';
+import { objectionTo } from '../models/promotion.ts';
+import { type ModelSnapshot, recordsOf, type Snapshot } from '../models/snapshot.ts';
+import { twinsOf } from '../models/upstreams.ts';
+import { queueUsage } from '../queue/reading.ts';
+import { StoreUnavailable } from '../store/store.ts';
+import type { ModelState, RouteState, State } from './state-schema.ts';
+
+/** Every route that takes traffic, a preset's prose twin too. */
+function allRoutes({ config }: App): Route[] {
+  return [...config.routes.values()].flatMap((route) => (route.prose ? [route, route.prose.route] : [route]));
+}
+
+export function statusOf({ halted, proven }: Standing, needsProof = true): ModelState['status'] {
+  return halted ? 'halted' : proven || !needsProof ? 'active' : 'unproven';
+}
+
+function show(standing: Standing, needsProof?: boolean): Pick<ModelState, 'status' | 'weight' | 'strikes'> {
+  return { status: statusOf(standing, needsProof), weight: standing.weight, strikes: standing.strikes };
+}
+
+async function loadRunning(
+  { store }: App,
+  { upstream, plan: { current } }: ModelSnapshot,
+): Promise<ModelState['running']> {
+  if (!current) return null;
+  return {
+    trigger: current.trigger,
+    startedAt: timeOf(current.startedAt),
+    ...(await loadProgress(store, upstream, current.id)),
+  };
+}
+
+export async function loadModelState(app: App, snapshot: Snapshot, own: ModelSnapshot): Promise<ModelState> {
+  const {
+    upstream,
+    standing,
+    plan,
+    halts: [halt],
+  } = own;
+  const { schedule } = app.canary;
+  const now = app.now();
+  const [running, traffic] = await Promise.all([loadRunning(app, own), app.usageStats.report(upstream.model.name)]);
+  const routes = allRoutes(app).flatMap((route) => {
+    const candidate = snapshot.poolsOf(route).all.find((each) => each.upstream === upstream);
+    return candidate ? [[route.name, show(candidate.standing, candidate.needsProof)] as const] : [];
+  });
+  const nextRun = Math.min(schedule.scheduledAt(plan) ?? now, plan.followUp?.at ?? Number.POSITIVE_INFINITY);
+  return {
+    ...show(standing),
+    halted: standing.halted,
+    // Anyone may read this, so what an admin typed stays in the evidence.
+    halt: halt
+      ? { at: halt.at, cause: halt.cause, reason: halt.cause === 'manual' ? 'An admin halted it.' : halt.reason }
+      : null,
+    objection: statusOf(standing) === 'active' ? null : (objectionTo(upstream, own.halts, recordsOf(own)) ?? null),
+    sameEndpoint: twinsOf(app.registry.upstreams, upstream).map(({ model }) => model.name),
+    routes: Object.fromEntries(routes),
+    runs: plan.runs,
+    lastRun: plan.last?.finishedAt ?? null,
+    lastResult: plan.last ?? null,
+    running,
+    nextRun: Number.isFinite(nextRun) ? timeOf(nextRun) : null,
+    overdue: schedule.overdueSince(plan, now) !== undefined,
+    waivedFixtures: [...upstream.model.skipFixtures],
+    probes: own.matrix,
+    probeReport: own.probes ?? null,
+    circuit: upstream.circuit.isOpen(now) ? 'open' : 'closed',
+    traffic,
+  };
+}
+
+async function routeState({ usageStats }: App, snapshot: Snapshot, route: Route, now: number): Promise<RouteState> {
+  const ineligible = exclusionsFor(snapshot, route, now);
+  const models = route.models.map(({ name }) => name);
+  const fallback = route.fallback.map(({ name }) => name);
+  const eligible = [...models, ...fallback].filter((name) => !Object.hasOwn(ineligible, name));
+  return {
+    eligible,
+    ineligible,
+    models,
+    fallback,
+    contract: route.contract?.name ?? 'none',
+    levels: [...(route.contract?.levels ?? [])],
+    job: route.job ?? null,
+    lastDay: await usageStats.requests(route.name),
+  };
+}
+
+function concernsOf(name: string, { status, halt, running, lastResult, overdue }: ModelState): string[] {
+  const concerns = overdue ? [`${name} is overdue for a canary run that reaches a verdict.`] : [];
+  if (halt) concerns.push(`${name} is halted. ${halt.reason}`);
+  if (status !== 'unproven') return concerns;
+  let why = 'its first run has not begun';
+  if (running) why = `its run has ${running.done} of ${running.total} fixtures answered`;
+  else if (lastResult?.directionFailures) why = 'its last run under this configuration missed a floor';
+  else if (lastResult?.contractFailures)
+    why = `${lastResult.contractFailures} of its replies broke the contract in its last run`;
+  else if (lastResult)
+    why = `its last run left ${lastResult.errors} fixtures unanswered (${lastResult.fault ?? 'it has none to answer'})`;
+  return [...concerns, `${name} is unproven: ${why}.`];
+}
+
+/** What `/state` shows. It holds no key, prompt or reply. */
+export async function loadState(app: App): Promise<State> {
+  const { config, registry, store, recent } = app;
+  const about = { kind: config.store.kind, warnings: app.storeWarnings };
+  try {
+    const [snapshot, { open, bytes }] = await Promise.all([registry.snapshot(), queueUsage(store)]);
+    const now = app.now();
+    const models = await Promise.all(
+      [...snapshot.models].map(async ([name, own]) => [name, await loadModelState(app, snapshot, own)] as const),
+    );
+    const routes = await Promise.all(
+      allRoutes(app).map(async (route) => [route.name, await routeState(app, snapshot, route, now)] as const),
+    );
+    const fill = Math.max(open / config.limits.queueItems, bytes / config.limits.queueBytes);
+    const reasons = [
+      ...routes
+        .filter(([, { eligible }]) => eligible.length === 0)
+        .map(([name]) => `No model may serve the route ${name}.`),
+      ...models.flatMap(([name, model]) => concernsOf(name, model)),
+      ...[...snapshot.models].flatMap(([name, { plan }]) =>
+        plan.mismatch ? `${name} cannot be passed as its clients ask: ${plan.mismatch}` : [],
+      ),
+      ...(open > 0 && recent.mostly(now) ? ['Most recent requests were held.'] : []),
+      ...(recent.beingRefused(now) ? ['The store would not take the last hold. Its disk or memory may be full.'] : []),
+      ...(fill >= 1 ? ['The manual queue is full.'] : []),
+    ];
+    const status = reasons.length > 0 ? 'degraded' : 'ok';
+    return {
+      status,
+      reasons,
+      store: about,
+      models: Object.fromEntries(models),
+      routes: Object.fromEntries(routes),
+      queue: { open, fill },
+    };
+  } catch (error) {
+    if (!(error instanceof StoreUnavailable)) throw error;
+    return {
+      status: 'down',
+      reasons: [error.message],
+      store: about,
+      models: {},
+      routes: {},
+      queue: { open: 0, fill: 0 },
+    };
+  }
+}

@@ -1,0 +1,47 @@
+import { groundsOf } from './apply-run.ts';
+import { audit } from './audit.ts';
+import { canaryStates } from './canary-state.ts';
+import { haltsOn } from './halts.ts';
+import { type BindingState, bindingStates, type FixtureResult } from './records.ts';
+import type { StandingChange } from './registry.ts';
+import type { Upstream } from './upstreams.ts';
+
+async function amendSeats(
+  edit: StandingChange,
+  upstream: Upstream,
+  amend: (record: BindingState) => Partial<BindingState>,
+): Promise<void> {
+  const records = await edit.loadBindings(upstream);
+  upstream.bindings.forEach(({ key }, index) => {
+    const record = records[index];
+    if (record) edit.tx.put(bindingStates, key, { ...record, ...amend(record) });
+  });
+}
+
+/** Halts on a severity below its floor without waiting for the run's end. From here on no earlier clean run can back a promotion. */
+export async function haltMidRun(edit: StandingChange, upstream: Upstream, miss: FixtureResult): Promise<void> {
+  if (!edit.isServed(upstream, miss)) return;
+  await edit.halt(upstream, groundsOf([miss]));
+  await amendSeats(edit, upstream, () => ({ proven: false, conclusive: { verdict: 'below_floor', haltsSeen: [] } }));
+}
+
+/** A sitting that has begun can no longer back a promotion. */
+async function discountSitting({ tx }: StandingChange, { planKey }: Upstream): Promise<void> {
+  const plan = await tx.get(canaryStates, planKey);
+  if (!plan) return;
+  if (plan.current) plan.current.sitting.haltsSeen = [];
+  if (plan.followUp?.trigger === 'ask_again') plan.followUp.sitting.haltsSeen = [];
+  tx.put(canaryStates, planKey, plan);
+}
+
+/** On a model that is halted already, the first halt stands. The act is still recorded, and asks for a new clean run. */
+export async function haltByHand(edit: StandingChange, upstream: Upstream, by: string, reason: string): Promise<void> {
+  const again = (await haltsOn(edit.tx, upstream)).length > 0;
+  await edit.halt(upstream, { cause: 'manual', reason, by, evidence: [] });
+  if (!again) return;
+  audit(edit.tx, edit.now, { by, action: 'halt', subject: upstream.model.name, reason });
+  await discountSitting(edit, upstream);
+  await amendSeats(edit, upstream, ({ conclusive }) => ({
+    conclusive: conclusive && { ...conclusive, haltsSeen: [] },
+  }));
+}

@@ -1,0 +1,213 @@
+import { randomUUID } from 'node:crypto';
+import type { Choice } from '../../contract/types.ts';
+import { isObject } from '../../json/object.ts';
+import { scanJson } from '../../json/scan.ts';
+import { classify } from '../../upstream/classify.ts';
+import { broken, fault, type UntimedOutcome } from '../../upstream/faults.ts';
+import { isProviderError, readProviderError } from '../../upstream/provider-error.ts';
+import { type Headers, retryAfterMs } from '../../upstream/retry-after.ts';
+import type { Call, Completion, Usage } from '../../upstream/types.ts';
+import { textOf } from '../../upstream/verdict.ts';
+import { readUsage } from '../usage.ts';
+import { ChoiceAccumulator } from './choice-accumulator.ts';
+import { isSpoiled, reachedTokenLimit, readFinish, showsItsEnd, startsAnAnswer } from './finish.ts';
+
+const MAX_CHOICES = 128;
+/** Of a value that is passed on as it is. A deeper one could overflow the stack when it is written out. */
+const MAX_DEPTH = 64;
+const NAME_CHARS = 256;
+
+const name = (given: unknown): string => (typeof given === 'string' ? given.slice(0, NAME_CHARS) : '');
+
+/** Why no contract may pass a choice, whatever its text. */
+interface Doubt {
+  code: string;
+  detail: string;
+}
+
+/** `marked` is whether a finish reason marks the choice's end. */
+function doubtOf({ finish, finishWord }: ChoiceAccumulator, choice: Choice, marked: boolean): Doubt | undefined {
+  if (finish === 'malformed') {
+    return { code: 'unparseable', detail: `The provider could not read the model's tool call (${finishWord}).` };
+  }
+  if ((marked && finish !== 'unknown') || showsItsEnd(choice)) return undefined;
+  const ended = marked ? `the unknown finish reason ${JSON.stringify(finishWord)}` : 'no finish reason';
+  return { code: 'unfinished', detail: `The reply ended with ${ended}, and is not plainly a whole answer.` };
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Builds a completion from a whole reply or from a stream's chunks, by the same rules. It keeps every choice that comes,
+ * whatever `n` asked: many providers ignore `n`, and an extra choice may be the one that says "critical".
+ */
+export class CompletionAccumulator {
+  /** Bytes of output so far. It grows with every token, and with nothing else. */
+  size = 0;
+  /** Bytes of the frames that structured values, such as logprobs, are kept from. */
+  kept = 0;
+  private id = '';
+  private model = '';
+  private fingerprint = '';
+  private created = 0;
+  private usage: Usage | undefined = undefined;
+  private readonly drafts: ChoiceAccumulator[] = [];
+  /** A stream's frames from the first with a part that has no normalised form, so that a person can read that part. */
+  private evidence: string | undefined = undefined;
+  private source = '';
+  private sound: boolean | undefined = undefined;
+  private readonly call: Call;
+  private readonly headers: Headers;
+
+  constructor(call: Call, headers: Headers) {
+    this.call = call;
+    this.headers = headers;
+  }
+
+  /** Classifies an error, given as JSON or else as text. */
+  complain(body: unknown, status = 200): UntimedOutcome {
+    return classify(readProviderError(status, body, this.call.model.provider), retryAfterMs(this.headers, Date.now()));
+  }
+
+  /** Takes a whole reply or one chunk, and the text that it was parsed from. Gives an ending if that ends the call. */
+  add(parsed: unknown, source: string, streamed: boolean): UntimedOutcome | undefined {
+    if (Array.isArray(parsed) && isObject(parsed[0]) && isProviderError(parsed[0])) return this.complain(parsed);
+    if (!isObject(parsed)) return broken(`${streamed ? 'a frame of the stream' : 'the reply'} is not a JSON object`);
+    if (isProviderError(parsed) && !this.spoiled(parsed.choices)) return this.complain(parsed);
+    this.source = source;
+    this.sound = undefined;
+    // Azure's first chunk has all of these empty.
+    this.id ||= name(parsed.id);
+    this.model ||= name(parsed.model);
+    this.fingerprint ||= name(parsed.system_fingerprint);
+    if (Number.isSafeInteger(parsed.created)) this.created ||= parsed.created as number;
+    this.addUsage(parsed.usage ?? (isObject(parsed.x_groq) ? parsed.x_groq.usage : undefined));
+
+    const choices = parsed.choices ?? [];
+    if (!Array.isArray(choices)) return broken("the reply's choices are not a list");
+    for (let at = 0; at < choices.length; at++) {
+      const result = this.addChoice(choices[at], at, streamed);
+      if (result) return result;
+    }
+    if (this.evidence !== undefined) {
+      this.evidence += `\n${source}`;
+      this.kept += source.length;
+    }
+    return undefined;
+  }
+
+  /** `closed` is whether the provider marked the end: with `[DONE]`, or by closing the JSON of a whole reply. */
+  end(closed: boolean, raw: string | undefined): UntimedOutcome {
+    const { request, model, relay } = this.call;
+    const judged = !this.call.unjudged && !relay;
+    const choices: Choice[] = [];
+    let foreign: string | undefined;
+    let cut = false;
+    let doubt: Doubt | undefined;
+    for (const draft of this.drafts) {
+      if (!draft) continue;
+      const choice = draft.toChoice();
+      if (!draft.finish && !closed) return broken('the stream ended in the middle of the reply');
+      foreign ??= draft.foreign;
+      if (judged && !foreign) {
+        const marked = draft.finish && (closed || !draft.ranOn);
+        if (!marked && !showsItsEnd(choice) && startsAnAnswer(choice, this.call.format)) cut = true;
+        else doubt ??= doubtOf(draft, choice, Boolean(marked));
+      }
+      choices.push(choice);
+    }
+    if (choices.length === 0) return broken('the reply has no choices');
+    if (doubt) return { kind: 'bad_output', ...doubt, output: choices.map(textOf).join('\n\n') || raw };
+    if (cut) return broken('the reply stops short of its end');
+    // Without a contract such a part can pass, but only in the provider's own words.
+    if (foreign && (judged || !(request.stream ? relay && raw === undefined : raw))) {
+      const output = raw ?? JSON.stringify(choices) + (this.evidence ?? '');
+      return {
+        kind: 'bad_output',
+        code: 'unparseable',
+        detail: `The reply holds ${foreign}, which cannot be checked.`,
+        output,
+      };
+    }
+    if (judged && this.usage && reachedTokenLimit(this.call, this.usage, choices.length)) {
+      for (const choice of choices)
+        if (choice.finish !== 'content_filter' && !showsItsEnd(choice)) choice.finish = 'length';
+    }
+    const completion: Completion = {
+      id: this.id || `chatcmpl-${randomUUID()}`,
+      created: this.created || Math.floor(Date.now() / 1000),
+      model: this.model || model.id,
+      fingerprint: this.fingerprint || undefined,
+      choices,
+      usage: this.usage,
+    };
+    const asked = request.includeUsage || model.params.stream_options;
+    if (this.usage && raw === undefined && !asked) completion.unaskedUsage = true;
+    return { kind: 'reply', completion, raw };
+  }
+
+  private addUsage(usage: unknown): void {
+    if (isObject(usage) && (!this.usage || usage.prompt_tokens)) this.usage = readUsage(usage);
+  }
+
+  /** An error beside or after such a finish only explains it, as OpenRouter's "Token limit reached" does. */
+  private spoiled(choices: unknown): boolean {
+    const given = Array.isArray(choices) ? choices.filter(isObject).map(readFinish) : [];
+    return given.some(isSpoiled) || this.drafts.some((draft) => isSpoiled(draft.finish));
+  }
+
+  private addChoice(given: unknown, at: number, streamed: boolean): UntimedOutcome | undefined {
+    if (!isObject(given)) return broken('a choice is not an object');
+    if (given.error && isProviderError(given) && !this.spoiled([given])) return this.complain(given);
+    const index = streamed ? (given.index ?? at) : at;
+    if (typeof index !== 'number' || !Number.isInteger(index) || index < 0 || index >= MAX_CHOICES) {
+      return fault('bad_response', `a choice's index is not from 0 to ${MAX_CHOICES - 1}`);
+    }
+    const { delta, message, logprobs, finish_reason: reason } = given;
+    const finish = readFinish(given);
+    if (finish === 'aborted' && !this.spoiled([]))
+      return broken(`the provider broke off the reply (${name(reason).split(':', 1)[0]})`);
+    // Moonshot puts a stream's usage here.
+    this.addUsage(given.usage);
+
+    this.drafts[index] ??= new ChoiceAccumulator(this.call.request, () => this.soundFrame());
+    const draft = this.drafts[index];
+    const before = draft.size;
+    if (streamed && delta && !isObject(delta)) return broken('a delta is not an object');
+    // Some streams repeat the message so far beside each delta, or at their end.
+    if (isObject(delta) && (streamed || !isObject(message))) draft.addMessage(delta, true);
+    else if (isObject(message) && before === 0) draft.addMessage(message, false);
+    else if (!streamed && finish !== 'unknown' && !isSpoiled(finish)) return broken('a choice has no message');
+    else if (isObject(message) && !this.call.relay && draft.differsFrom(message)) {
+      return broken("the stream's message differs from its text so far");
+    }
+    if (draft.size > before && draft.finish) draft.ranOn = true;
+    this.size += draft.size - before;
+
+    if (isObject(logprobs)) draft.addLogprobs(logprobs);
+    // A later `stop` never hides how the reply really ended.
+    if (finish && !isSpoiled(draft.finish) && (draft.finish !== 'unknown' || isSpoiled(finish))) {
+      draft.finish = finish;
+      draft.finishWord = name(given.native_finish_reason ?? reason);
+    }
+    if (streamed && this.call.relay) draft.forget();
+    else if (streamed && draft.foreign) this.evidence ??= '';
+    return undefined;
+  }
+
+  /** JSON.parse hides repeated keys and takes any depth. */
+  private soundFrame(): boolean {
+    if (this.sound === undefined) {
+      const scan = scanJson(Buffer.from(this.source), { maxDepth: MAX_DEPTH, findDuplicates: true });
+      this.sound = scan.kind === 'valid' && scan.duplicate === undefined;
+      if (!this.call.relay) this.kept += this.source.length;
+    }
+    return this.sound;
+  }
+}

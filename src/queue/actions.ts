@@ -1,0 +1,165 @@
+import type { Route } from '../config/types.ts';
+import type { Contract, Violation } from '../contract/types.ts';
+import { type AddedFixture, addedFixtures, addFixture, expectationOf } from '../fixtures/added.ts';
+import { Failover } from '../gateway/failover.ts';
+import { releasable } from '../gateway/stored-reply.ts';
+import type { Gateway, Pass } from '../gateway/types.ts';
+import { resolutionOf, review } from '../gateway/validate.ts';
+import { audit } from '../models/audit.ts';
+import { readRequest } from '../protocol/request.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
+import { Cancellation, type ModelRequest } from '../upstream/types.ts';
+import { closeItem } from './closing.ts';
+import { addFailure } from './holds.ts';
+import type { StoredItem } from './item.ts';
+import { heldRequest } from './reading.ts';
+import { items, resolutions, writeItem } from './tables.ts';
+
+/** What came of a person's act on a queue item. */
+export type ActionResult =
+  | { kind: 'done' }
+  | { kind: 'still_held'; message: string }
+  | { kind: 'not_found' }
+  | { kind: 'wrong_status'; item: StoredItem }
+  | { kind: 'route_gone'; route: string }
+  | { kind: 'bad_answer'; violations: Violation[] }
+  | { kind: 'withdrawn' }
+  | { kind: 'trimmed' }
+  | { kind: 'has_fixture'; fixture: string }
+  | { kind: 'fixtures_full' };
+
+interface LoadedItem {
+  item: StoredItem;
+  route: Route;
+  contract: Contract;
+  request: ModelRequest;
+}
+
+/** Above any `limits.nesting`: a request that was once admitted stays readable when the limit is lowered. */
+const ANY_DEPTH = 2000;
+
+async function withItem(
+  gateway: Gateway,
+  id: string,
+  status: StoredItem['status'],
+  work: (tx: Transaction, item: StoredItem) => ActionResult | Promise<ActionResult>,
+): Promise<ActionResult> {
+  return transact(gateway.store, async (tx) => {
+    const item = await tx.get(items, id);
+    if (!item) return { kind: 'not_found' };
+    return item.status === status ? work(tx, item) : { kind: 'wrong_status', item };
+  });
+}
+
+async function loadItem(
+  { store, config }: Gateway,
+  id: string,
+  status: StoredItem['status'],
+): Promise<LoadedItem | ActionResult> {
+  const [item, bytes] = await Promise.all([items.get(store, id), heldRequest(store, id)]);
+  if (!item) return { kind: 'not_found' };
+  if (item.status !== status) return { kind: 'wrong_status', item };
+  const route = config.routes.get(item.route);
+  if (!route?.contract) return { kind: 'route_gone', route: item.route };
+  if (!bytes) return { kind: 'trimmed' };
+  const read = readRequest(bytes, ANY_DEPTH);
+  if (read.kind === 'invalid') throw new Error(`The stored request of ${id} cannot be read: ${read.code}.`);
+  return { item, route, contract: route.contract, request: read.request };
+}
+
+function fixtureFrom(
+  tx: Transaction,
+  { item, contract, request }: LoadedItem,
+  { answers: [answer] }: Pass,
+  by: string,
+  now: number,
+): Promise<AddedFixture | undefined> {
+  const about = {
+    route: item.route,
+    source: 'queue' as const,
+    subject: item.subject,
+    by,
+    ...(answer && expectationOf(contract, answer)),
+  };
+  return addFixture(tx, about, request.bytes.toString(), now);
+}
+
+/** Resolves an item with a person's answer, which must pass the contract like any other. */
+export async function resolve(
+  gateway: Gateway,
+  id: string,
+  act: { by: string; answer: unknown; fixture: boolean },
+): Promise<ActionResult> {
+  const held = await loadItem(gateway, id, 'open');
+  if ('kind' in held) return held;
+  const verdict = held.contract.judge([held.contract.compose(act.answer)], { requestText: () => held.request.text() });
+  if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
+  return withItem(gateway, id, 'open', async (tx, item) => {
+    const added = act.fixture ? await fixtureFrom(tx, held, verdict, act.by, gateway.now()) : undefined;
+    if (act.fixture && !added) return { kind: 'fixtures_full' };
+    const resolution = { answer: verdict.answers[0]?.value, choices: verdict.choices };
+    await closeItem(tx, item, { action: 'resolve', by: act.by, resolution, fixture: added?.id }, gateway.now());
+    return { kind: 'done' };
+  });
+}
+
+export function dismiss(gateway: Gateway, id: string, by: string, note: string | undefined): Promise<ActionResult> {
+  return withItem(gateway, id, 'open', async (tx, item) => {
+    await closeItem(tx, item, { action: 'dismiss', by, note }, gateway.now());
+    return { kind: 'done' };
+  });
+}
+
+/** Sends an item through its route again. A valid reply resolves it; anything else is added to its attempts. */
+export async function retry(gateway: Gateway, id: string, by: string): Promise<ActionResult> {
+  const held = await loadItem(gateway, id, 'open');
+  if ('kind' in held) return held;
+  const {
+    route,
+    request,
+    contract,
+    item: { requestId, client },
+  } = held;
+  const context = { id: requestId, route, client, request, cancellation: new Cancellation() };
+  const result = await review(
+    gateway,
+    context,
+    contract,
+    new Failover(gateway, context, await gateway.registry.snapshot()),
+  );
+  return withItem(gateway, id, 'open', async (tx, item) => {
+    if (result.kind === 'released') {
+      await closeItem(tx, item, { action: 'retry', by, resolution: resolutionOf(result) }, gateway.now());
+      return { kind: 'done' };
+    }
+    await addFailure(tx, item, result);
+    audit(tx, gateway.now(), { by, action: 'retry', subject: id, reason: `Held again: ${result.reason}.` });
+    return { kind: 'still_held', message: result.message };
+  });
+}
+
+/** Whether a resolved item's answer passes the contract that its route has now. Without its request, it is taken to. */
+export async function passesNow(gateway: Gateway, id: string): Promise<boolean> {
+  const [held, resolution] = await Promise.all([loadItem(gateway, id, 'resolved'), resolutions.get(gateway.store, id)]);
+  if ('kind' in held) return held.kind === 'trimmed';
+  if (!resolution) return false;
+  return held.contract.judge(resolution.choices, { requestText: () => held.request.text() }).kind === 'pass';
+}
+
+/** Makes a fixture of an item that is resolved already. */
+export async function makeFixture(gateway: Gateway, id: string, by: string): Promise<ActionResult> {
+  const held = await loadItem(gateway, id, 'resolved');
+  if ('kind' in held) return held;
+  const resolution = await releasable(gateway, id);
+  if (!resolution) return { kind: 'withdrawn' };
+  const verdict = held.contract.judge(resolution.choices, { requestText: () => held.request.text() });
+  if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
+  return withItem(gateway, id, 'resolved', async (tx, item) => {
+    if (item.fixture && (await tx.get(addedFixtures, item.fixture)))
+      return { kind: 'has_fixture', fixture: item.fixture };
+    const added = await fixtureFrom(tx, held, verdict, by, gateway.now());
+    if (!added) return { kind: 'fixtures_full' };
+    writeItem(tx, item, { ...item, fixture: added.id });
+    return { kind: 'done' };
+  });
+}

@@ -1,0 +1,44 @@
+import type { Dispatcher } from 'undici';
+import type { Model } from '../config/types.ts';
+import { tokensOf } from '../protocol/usage.ts';
+import { ByteBudget } from './byte-budget.ts';
+import { TokenRate } from './dropped-prompt.ts';
+import { dispatchOptions } from './endpoint.ts';
+import { UpstreamExchange } from './exchange.ts';
+import { fault } from './faults.ts';
+import type { Call, CallModel, CallSettings, Outcome } from './types.ts';
+
+/** Makes a fault of a reply to only part of its prompt. That is a guess, so a route with no contract only teaches it. */
+function unlessPromptCut(rates: WeakMap<Model, TokenRate>, call: Call, outcome: Outcome): Outcome {
+  const usage = outcome.kind === 'reply' && outcome.completion.usage;
+  if (!usage) return outcome;
+  const { model, request, unjudged, relay } = call;
+  const rate = rates.get(model) ?? new TokenRate();
+  rates.set(model, rate);
+  const { input } = tokensOf(usage);
+  rate.learn(request, input);
+  if (unjudged || relay || !rate.showsCut(request, input)) return outcome;
+  return {
+    latencyMs: outcome.latencyMs,
+    ...fault('too_long', `the model read only ${input} tokens of a longer prompt`),
+  };
+}
+
+/** Live traffic and the canary call models through this alone, so they cannot disagree about a reply. */
+export function createCaller(dispatcher: Dispatcher, settings: CallSettings): CallModel {
+  // A quarter, since a reply that is being read leaves about three times its size in garbage.
+  const budget = new ByteBudget(Math.max(settings.limits.bytesInFlight / 4, settings.limits.replyBytes));
+  const rates = new WeakMap<Model, TokenRate>();
+  return (call) =>
+    new Promise((resolve) => {
+      if (call.cancellation?.cancelled) return resolve({ kind: 'cancelled', latencyMs: 0 });
+      const attempt = new UpstreamExchange(call, settings, budget, (outcome) =>
+        resolve(unlessPromptCut(rates, call, outcome)),
+      );
+      try {
+        dispatcher.dispatch(dispatchOptions(call), attempt);
+      } catch (error) {
+        attempt.onResponseError(undefined, error as Error);
+      }
+    });
+}

@@ -1,0 +1,31 @@
+/** A minute, and a little for the difference between our clock and the provider's. */
+const WINDOW_MS = 61_000;
+
+/** Keeps this process's calls to one provider, live and canary together, within its `rpm`. */
+export class RateLimiter {
+  /** When each of the last `rpm` calls started, as a ring. */
+  private readonly starts: number[] = [];
+  private oldest = 0;
+  private readonly rpm: number | undefined;
+
+  constructor(rpm: number | undefined) {
+    this.rpm = rpm;
+  }
+
+  /** When the next call may start. */
+  get freeAt(): number {
+    const start = this.starts[this.oldest];
+    return start === undefined ? 0 : start + WINDOW_MS;
+  }
+
+  /** As `freeAt`, but a call that is dated in the future, by a clock that has since been set back, holds nothing up. */
+  nextAt(now: number): number {
+    return this.freeAt > now + 2 * WINDOW_MS ? 0 : this.freeAt;
+  }
+
+  take(now: number): void {
+    if (this.rpm === undefined) return;
+    this.starts[this.oldest] = now;
+    this.oldest = (this.oldest + 1) % this.rpm;
+  }
+}

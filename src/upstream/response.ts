@@ -1,0 +1,94 @@
+import { StringDecoder } from 'node:string_decoder';
+import { CompletionAccumulator, parseJson } from '../protocol/chat/accumulator.ts';
+import { renderFrames } from '../protocol/chat/render.ts';
+import { broken, tooLarge, type UntimedOutcome } from './faults.ts';
+import type { Headers } from './retry-after.ts';
+import { StreamReader } from './stream.ts';
+import type { Call } from './types.ts';
+
+/** The start of an SSE comment or field. Providers stream when not asked, fail to when asked, and label either wrongly. */
+const STARTS_STREAM = /^[:deir]/;
+
+/** Reads the decompressed body of a provider's response, streamed or whole, to its ending. */
+export class ResponseReader {
+  private readonly accumulator: CompletionAccumulator;
+  private readonly decoder = new StringDecoder('utf8');
+  private stream: StreamReader | undefined = undefined;
+  private text = '';
+  private bytes = 0;
+  private replayed = false;
+  private readonly call: Call;
+  private readonly status: number;
+  private readonly limit: number;
+
+  constructor(call: Call, status: number, headers: Headers, limit: number) {
+    this.call = call;
+    this.status = status;
+    this.limit = limit;
+    this.accumulator = new CompletionAccumulator(call, headers);
+  }
+
+  /** Grows with every token of a stream, and with nothing else. */
+  get output(): number {
+    return this.accumulator.size;
+  }
+
+  /** About how many bytes of the reply are in memory. */
+  get held(): number {
+    return this.stream?.held ?? this.bytes;
+  }
+
+  /** Whether the body has begun, and is no stream. */
+  get whole(): boolean {
+    return this.text !== '';
+  }
+
+  /** Whether a stream has said that it is over, though its connection may not have. */
+  get done(): boolean {
+    return this.stream?.done === true;
+  }
+
+  /** Gives an ending once there is one. */
+  feed(chunk: Buffer): UntimedOutcome | undefined {
+    let text = this.decoder.write(chunk);
+    if (!this.stream && !this.whole) {
+      // Blank lines keep a connection alive while the model works.
+      text = text.trimStart();
+      if (this.status < 300 && STARTS_STREAM.test(text)) {
+        this.stream = new StreamReader(this.accumulator, this.limit, this.call);
+      }
+    }
+    if (this.stream) return this.stream.feed(text, chunk.length);
+    this.bytes += chunk.length;
+    if (this.bytes > this.limit) return this.orStatus(tooLarge(this.limit));
+    this.text += text;
+    return undefined;
+  }
+
+  end(): UntimedOutcome {
+    if (this.stream) return this.stream.end();
+    const { text, accumulator, status } = this;
+    if (status >= 300) return accumulator.complain(parseJson(text.replace(/^data:/, '')) ?? text, status);
+    if (text === '') return broken('the reply is empty');
+    return accumulator.add(parseJson(text), text, false) ?? accumulator.end(true, text);
+  }
+
+  /** For a body that could not be read: an error status says more than why. */
+  orStatus(result: UntimedOutcome): UntimedOutcome {
+    return this.status < 300 ? result : this.accumulator.complain('', this.status);
+  }
+
+  /** The frames that are due to a live stream's client. There are none before the first token, while a failover is still unseen. */
+  takeFrames(result: UntimedOutcome | undefined): string {
+    if (!this.stream) {
+      if (result?.kind !== 'reply' || this.replayed) return '';
+      this.replayed = true;
+      const { includeUsage, usesFunctions } = this.call.request;
+      return renderFrames(result.completion, includeUsage, usesFunctions);
+    }
+    const { frames } = this.stream;
+    if (!frames || (result ? result.kind !== 'reply' : this.output === 0)) return '';
+    this.stream.frames = '';
+    return frames;
+  }
+}

@@ -1,11 +1,10 @@
 import { type Static, Type } from '@sinclair/typebox';
-import type { App } from '../app/assemble.ts';
 import { askedOf, loadFixtureRequests } from '../canary/fixture-requests.ts';
 import { OrNull } from '../json/shapes.ts';
 import { Asked, Halt, Run, runsOf } from '../models/records.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import { HOURS_KEPT, Hour } from '../usage/stats.ts';
-import { loadModelState } from './state.ts';
+import { loadModelState, type StateDeps } from './state.ts';
 import { ModelState } from './state-schema.ts';
 
 const RUNS_SHOWN = 30;
@@ -34,13 +33,13 @@ export const Evidence = Type.Object({
 export type Evidence = Static<typeof Evidence>;
 
 /** All that a person needs to decide whether to promote a model. */
-export async function loadEvidence(app: App, upstream: Upstream, before?: string): Promise<Evidence> {
-  const { store, registry, usageStats } = app;
+export async function loadEvidence(deps: StateDeps, upstream: Upstream, before?: string): Promise<Evidence> {
+  const { store, registry, usageStats } = deps;
   const { name, provider, id } = upstream.model;
   const snapshot = await registry.snapshot();
   const own = snapshot.of(upstream.model);
   const [state, runs, questions, hours] = await Promise.all([
-    loadModelState(app, snapshot, own),
+    loadModelState(deps, snapshot, own),
     runsOf(name).page(store, { before, reverse: true, limit: RUNS_SHOWN }),
     loadFixtureRequests(store, upstream),
     usageStats.hours(name, HOURS_KEPT),

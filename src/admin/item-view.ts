@@ -1,10 +1,9 @@
 import { type Static, Type } from '@sinclair/typebox';
-import type { App } from '../app/assemble.ts';
 import type { SeveritySpec } from '../contract/spec.ts';
 import { addedFixtures } from '../fixtures/added.ts';
-import { releasable } from '../gateway/stored-reply.ts';
 import { OneOf, OrNull } from '../json/shapes.ts';
-import { passesNow } from '../queue/actions.ts';
+import { passesNow, type QueueDeps } from '../queue/actions.ts';
+import { releasable } from '../queue/answer.ts';
 import { Item } from '../queue/item.ts';
 import { ItemPage, readWholeItem, WholeItem } from '../queue/reading.ts';
 
@@ -34,22 +33,23 @@ export const ItemDetail = Type.Object({
 export type ItemDetail = Static<typeof ItemDetail>;
 
 /** An item as it stands now: its fixture may have been removed, and its model halted, since it was stored. */
-export async function listed<T extends Item>(app: App, item: T): Promise<T & ListedItem> {
+export async function listed<T extends Item>(deps: QueueDeps, item: T): Promise<T & ListedItem> {
   if (item.status !== 'resolved') return item;
   const [added, resolution] = await Promise.all([
-    item.fixture === undefined ? undefined : addedFixtures.get(app.store, item.fixture),
-    releasable(app, item.id),
+    item.fixture === undefined ? undefined : addedFixtures.get(deps.store, item.fixture),
+    releasable(deps, item.id),
   ]);
   return { ...item, fixture: added?.id, withdrawn: resolution ? undefined : 'model_halted' };
 }
 
 /** Also judges the answer again, which a list does not, since that needs the request. */
-export async function itemDetail(app: App, id: string): Promise<ItemDetail | undefined> {
-  const stored = await readWholeItem(app.store, id);
+export async function itemDetail(deps: QueueDeps, id: string): Promise<ItemDetail | undefined> {
+  const stored = await readWholeItem(deps.store, id);
   if (!stored) return undefined;
-  const item = await listed(app, stored);
-  if (item.status === 'resolved' && !item.withdrawn && !(await passesNow(app, id))) item.withdrawn = 'contract_changed';
-  const contract = app.config.routes.get(item.route)?.contract;
+  const item = await listed(deps, stored);
+  if (item.status === 'resolved' && !item.withdrawn && !(await passesNow(deps, id)))
+    item.withdrawn = 'contract_changed';
+  const contract = deps.config.routes.get(item.route)?.contract;
   if (!contract) return { ...item, contract: null };
   const { name, format, levels, severity, schema } = contract;
   return { ...item, contract: { name, format, levels: [...levels], severity, schema } };

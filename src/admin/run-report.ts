@@ -1,8 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
-import type { App } from '../app/assemble.ts';
 import { RunSummary } from '../models/records.ts';
 import type { Upstream } from '../models/upstreams.ts';
-import { loadModelState } from './state.ts';
+import { loadModelState, type StateDeps } from './state.ts';
 import { ModelState } from './state-schema.ts';
 
 export const RunReport = Type.Object({
@@ -14,12 +13,12 @@ export type RunReport = Static<typeof RunReport>;
 
 /** A run's counts, and the standing that its model has now. */
 export async function runReport(
-  app: App,
+  deps: StateDeps,
   { model }: Upstream,
   run: RunSummary & { results?: unknown },
 ): Promise<RunReport> {
-  const snapshot = await app.registry.snapshot();
-  const { status, weight, strikes, halted } = await loadModelState(app, snapshot, snapshot.of(model));
+  const snapshot = await deps.registry.snapshot();
+  const { status, weight, strikes, halted } = await loadModelState(deps, snapshot, snapshot.of(model));
   const { results: _, ...summary } = run;
   return { model: model.name, ...summary, status, weight, strikes, halted };
 }

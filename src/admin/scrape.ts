@@ -1,6 +1,5 @@
-import type { App } from '../app/assemble.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
-import { loadState } from './state.ts';
+import { loadState, type StateDeps } from './state.ts';
 import { MODEL_STATUSES, type State } from './state-schema.ts';
 
 /** Gauges are read off the state at each scrape. While the store is down they have no value, not a stale one. */
@@ -20,30 +19,14 @@ function setGauges(metrics: Metrics, { status, models, routes, queue }: State): 
   for (const [route, own] of Object.entries(routes)) eligible.set({ route }, own.eligible.length);
 }
 
-/** The tally counts these anyway, so a request need not count them twice. */
-function copyTally({ metrics, usageStats }: App): void {
-  const { deliveries, severities, violations, fences, tokens, cost } = metrics;
-  for (const counter of [deliveries, severities, violations, fences, tokens, cost]) counter.reset();
-  for (const [model, traffic] of usageStats.own()) {
-    deliveries.inc({ model }, traffic.delivered);
-    violations.inc({ model }, traffic.held);
-    fences.inc({ model }, traffic.fenced);
-    for (const { route, severity, count } of traffic.severities) severities.inc({ model, route, severity }, count);
-    for (const purpose of ['live', 'canary'] as const) {
-      const spend = traffic[purpose];
-      tokens.inc({ model, purpose, direction: 'input' }, spend.inputTokens);
-      tokens.inc({ model, purpose, direction: 'output' }, spend.outputTokens);
-      cost.inc({ model, purpose }, spend.cost);
-    }
-  }
-}
-
 /** The metrics as they stand now, in Prometheus's text format. */
-export async function scrape(app: App, requestsInFlight: number): Promise<string> {
-  const { metrics, sender } = app;
-  const [state, unsentAlerts] = await Promise.all([loadState(app), sender.backlog().catch(() => Number.NaN)]);
+export async function scrape(
+  deps: StateDeps & { metrics: Metrics; sender: { backlog(): Promise<number> } },
+  requestsInFlight: number,
+): Promise<string> {
+  const { metrics, sender } = deps;
+  const [state, unsentAlerts] = await Promise.all([loadState(deps), sender.backlog().catch(() => Number.NaN)]);
   setGauges(metrics, state);
-  copyTally(app);
   metrics.inFlight.set(requestsInFlight);
   metrics.memory.set(process.memoryUsage.rss());
   metrics.unsentAlerts.set(unsentAlerts);

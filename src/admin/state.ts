@@ -1,18 +1,32 @@
-import type { App } from '../app/assemble.ts';
+import type { Canary } from '../canary/canary.ts';
 import { loadProgress } from '../canary/progress.ts';
-import type { Route } from '../config/types.ts';
+import type { Config, Route } from '../config/types.ts';
 import { exclusionsFor } from '../gateway/failure.ts';
 import { timeOf } from '../json/shapes.ts';
 import type { Standing } from '../models/decision.ts';
 import { objectionTo } from '../models/promotion.ts';
+import type { Registry } from '../models/registry.ts';
 import { type ModelSnapshot, recordsOf, type Snapshot } from '../models/snapshot.ts';
 import { twinsOf } from '../models/upstreams.ts';
 import { queueUsage } from '../queue/reading.ts';
-import { StoreUnavailable } from '../store/store.ts';
+import { type Store, StoreUnavailable } from '../store/store.ts';
+import type { UsageStats } from '../usage/stats.ts';
+import type { RecentHolds } from './recent-holds.ts';
 import type { ModelState, RouteState, State } from './state-schema.ts';
 
+export interface StateDeps {
+  config: Config;
+  store: Store;
+  storeWarnings: string[];
+  registry: Registry;
+  canary: Pick<Canary, 'schedule'>;
+  usageStats: UsageStats;
+  recent: RecentHolds;
+  now(): number;
+}
+
 /** Every route that takes traffic, a preset's prose twin too. */
-function allRoutes({ config }: App): Route[] {
+function allRoutes({ config }: StateDeps): Route[] {
   return [...config.routes.values()].flatMap((route) => (route.prose ? [route, route.prose.route] : [route]));
 }
 
@@ -25,7 +39,7 @@ function show(standing: Standing, needsProof?: boolean): Pick<ModelState, 'statu
 }
 
 async function loadRunning(
-  { store }: App,
+  { store }: StateDeps,
   { upstream, plan: { current } }: ModelSnapshot,
 ): Promise<ModelState['running']> {
   if (!current) return null;
@@ -36,17 +50,17 @@ async function loadRunning(
   };
 }
 
-export async function loadModelState(app: App, snapshot: Snapshot, own: ModelSnapshot): Promise<ModelState> {
+export async function loadModelState(deps: StateDeps, snapshot: Snapshot, own: ModelSnapshot): Promise<ModelState> {
   const {
     upstream,
     standing,
     plan,
     halts: [halt],
   } = own;
-  const { schedule } = app.canary;
-  const now = app.now();
-  const [running, traffic] = await Promise.all([loadRunning(app, own), app.usageStats.report(upstream.model.name)]);
-  const routes = allRoutes(app).flatMap((route) => {
+  const { schedule } = deps.canary;
+  const now = deps.now();
+  const [running, traffic] = await Promise.all([loadRunning(deps, own), deps.usageStats.report(upstream.model.name)]);
+  const routes = allRoutes(deps).flatMap((route) => {
     const candidate = snapshot.poolsOf(route).all.find((each) => each.upstream === upstream);
     return candidate ? [[route.name, show(candidate.standing, candidate.needsProof)] as const] : [];
   });
@@ -59,7 +73,7 @@ export async function loadModelState(app: App, snapshot: Snapshot, own: ModelSna
       ? { at: halt.at, cause: halt.cause, reason: halt.cause === 'manual' ? 'An admin halted it.' : halt.reason }
       : null,
     objection: statusOf(standing) === 'active' ? null : (objectionTo(upstream, own.halts, recordsOf(own)) ?? null),
-    sameEndpoint: twinsOf(app.registry.upstreams, upstream).map(({ model }) => model.name),
+    sameEndpoint: twinsOf(deps.registry.upstreams, upstream).map(({ model }) => model.name),
     routes: Object.fromEntries(routes),
     runs: plan.runs,
     lastRun: plan.last?.finishedAt ?? null,
@@ -75,7 +89,12 @@ export async function loadModelState(app: App, snapshot: Snapshot, own: ModelSna
   };
 }
 
-async function routeState({ usageStats }: App, snapshot: Snapshot, route: Route, now: number): Promise<RouteState> {
+async function routeState(
+  { usageStats }: StateDeps,
+  snapshot: Snapshot,
+  route: Route,
+  now: number,
+): Promise<RouteState> {
   const ineligible = exclusionsFor(snapshot, route, now);
   const models = route.models.map(({ name }) => name);
   const fallback = route.fallback.map(({ name }) => name);
@@ -107,17 +126,17 @@ function concernsOf(name: string, { status, halt, running, lastResult, overdue }
 }
 
 /** What `/state` shows. It holds no key, prompt or reply. */
-export async function loadState(app: App): Promise<State> {
-  const { config, registry, store, recent } = app;
-  const about = { kind: config.store.kind, warnings: app.storeWarnings };
+export async function loadState(deps: StateDeps): Promise<State> {
+  const { config, registry, store, recent } = deps;
+  const about = { kind: config.store.kind, warnings: deps.storeWarnings };
   try {
     const [snapshot, { open, bytes }] = await Promise.all([registry.snapshot(), queueUsage(store)]);
-    const now = app.now();
+    const now = deps.now();
     const models = await Promise.all(
-      [...snapshot.models].map(async ([name, own]) => [name, await loadModelState(app, snapshot, own)] as const),
+      [...snapshot.models].map(async ([name, own]) => [name, await loadModelState(deps, snapshot, own)] as const),
     );
     const routes = await Promise.all(
-      allRoutes(app).map(async (route) => [route.name, await routeState(app, snapshot, route, now)] as const),
+      allRoutes(deps).map(async (route) => [route.name, await routeState(deps, snapshot, route, now)] as const),
     );
     const fill = Math.max(open / config.limits.queueItems, bytes / config.limits.queueBytes);
     const reasons = [

@@ -1,7 +1,9 @@
+import { EventEmitter } from 'node:events';
 import { createSender } from '../alerts/sender.ts';
 import { Canary } from '../canary/canary.ts';
 import { PROBE_VERSION } from '../canary/probes.ts';
 import type { Config } from '../config/types.ts';
+import type { Events } from '../gateway/events.ts';
 import { Router } from '../gateway/routing.ts';
 import type { Gateway } from '../gateway/types.ts';
 import type { Run } from '../models/records.ts';
@@ -9,8 +11,8 @@ import { Registry } from '../models/registry.ts';
 import { buildUpstreams, type Upstream } from '../models/upstreams.ts';
 import { DriftMonitor } from '../monitor/drift-monitor.ts';
 import { createCaller } from '../upstream/call.ts';
-import { accounted, createObserver } from './observer.ts';
 import type { Resources } from './resources.ts';
+import { captureFixtures, countMetrics, logRequests, raiseAlerts, recordUsage } from './subscriptions.ts';
 
 /** The product for one configuration. A reload makes another, and requests under way finish on the one that they began on. */
 export interface App extends Resources, Gateway {
@@ -26,8 +28,10 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
   const registry = new Registry(buildUpstreams(config, PROBE_VERSION, resources.health), resources);
   const callModel = createCaller(dispatcher, config);
   const watch = new DriftMonitor({ store, registry, now, onUrgent });
-  const observer = createObserver(resources, watch);
-  const callLive = accounted(callModel, 'live', resources);
+  const events: Events = new EventEmitter();
+  for (const subscribe of [logRequests, countMetrics, recordUsage, raiseAlerts, captureFixtures])
+    subscribe(events, resources);
+  watch.subscribe(events);
   const onRun = ({ model: { name: model } }: Upstream, { results: _, ...run }: Run): void => {
     metrics.runs.inc({ model, trigger: run.trigger, verdict: run.verdict });
     log[run.verdict === 'clean' || run.errors + run.contractFailures + run.directionFailures === 0 ? 'info' : 'warn'](
@@ -41,24 +45,18 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
     registry,
     watch,
     router: new Router(config.routes),
-    callModel: (call) =>
-      callLive(call).then((outcome) => {
-        if (outcome.kind === 'fault') watch.faulted(registry.upstreams.get(call.model.name) as Upstream, outcome.fault);
-        return outcome;
-      }),
-    observer: {
-      ...observer,
-      arrived(context) {
-        observer.arrived(context);
-        watch.arrived(context.route, context.request);
-      },
-    },
+    callModel,
+    events,
     canary: new Canary({
       config: config.canary,
       routes: [...config.routes.values()],
       store,
       registry,
-      callModel: accounted(callModel, 'canary', resources),
+      callModel: async (call) => {
+        const outcome = await callModel(call);
+        events.emit('call', { context: undefined, model: call.model, purpose: 'canary', outcome });
+        return outcome;
+      },
       now,
       onRun,
     }),

@@ -1,5 +1,5 @@
 import type { Log } from '../telemetry/log.ts';
-import { logError } from '../telemetry/log-error.ts';
+import { logError } from './log-error.ts';
 
 /** Background work on a timer. Its turns never overlap, and a failure is logged once until it works again. */
 export class PeriodicTask {

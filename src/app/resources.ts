@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici';
+import { RecentHolds } from '../admin/recent-holds.ts';
 import type { Config } from '../config/types.ts';
 import { Captures } from '../fixtures/captures.ts';
 import { HaltMemory } from '../models/halt-memory.ts';
@@ -12,7 +13,6 @@ import { createDispatcher } from '../upstream/dispatcher.ts';
 import { UpstreamHealth } from '../upstream/health.ts';
 import { Ledger } from '../usage/ledger.ts';
 import { UsageStats } from '../usage/stats.ts';
-import { RecentHolds } from './recent-holds.ts';
 
 export interface Runtime {
   log: Log;

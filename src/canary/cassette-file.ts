@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { appendFile, readFile } from 'node:fs/promises';
 import { Type } from '@sinclair/typebox';
 import { Value } from '@sinclair/typebox/value';
-import type { Answered } from '../upstream/verdict.ts';
+import type { Answered } from '../upstream/types.ts';
 import type { Cassette } from './cassette.ts';
 import { isRecent } from './clock.ts';
 

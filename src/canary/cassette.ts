@@ -3,7 +3,7 @@ import type { Upstream } from '../models/upstreams.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
-import type { Answered } from '../upstream/verdict.ts';
+import type { Answered } from '../upstream/types.ts';
 import { PROBE_VERSION } from './probes.ts';
 
 /** The answers that a run has paid for, so that it can resume after an interruption. Faults are never recorded. */

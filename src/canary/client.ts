@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
 import type { Upstream } from '../models/upstreams.ts';
 import { requestOf } from '../protocol/request.ts';
-import { type Call, type CallModel, Cancellation, type Fault, type Outcome } from '../upstream/types.ts';
+import type { Body, Protocol } from '../protocol/types.ts';
+import type { Call, CallModel, Fault, Outcome } from '../upstream/types.ts';
 
 export type CompletedOutcome = Exclude<Outcome, { kind: 'cancelled' }>;
 type Format = Call['format'];
@@ -45,9 +46,9 @@ export class CanaryClient {
   }
 
   /** Rejects with the signal's reason when the run is stopped. */
-  async ask(body: Record<string, unknown>, format?: Format): Promise<CompletedOutcome> {
+  async ask(protocol: Protocol, body: Body, format?: Format): Promise<CompletedOutcome> {
     if (this.stoppedBy) return { kind: 'fault', fault: this.stoppedBy, latencyMs: 0 };
-    const outcome = await this.callWithRetry(body, format);
+    const outcome = await this.callWithRetry(protocol, body, format);
     const fault = outcome.kind === 'fault' && !outcome.fault.requestCaused ? outcome.fault : undefined;
     this.faultsInARow = fault ? this.faultsInARow + 1 : 0;
     if (this.faultsInARow >= FAULTS_TO_STOP || this.toldToRest || (fault && SLOW_TO_FIND.has(fault.code)))
@@ -64,12 +65,12 @@ export class CanaryClient {
     this.faultsInARow = FAULTS_TO_STOP - 1;
   }
 
-  private async callWithRetry(body: Record<string, unknown>, format: Format): Promise<CompletedOutcome> {
+  private async callWithRetry(protocol: Protocol, body: Body, format: Format): Promise<CompletedOutcome> {
     const { retryAfter, signal, now } = this.deps;
     let waits = 0;
     let retried = false;
     for (;;) {
-      const outcome = await this.callAtTemperatureZero(body, format);
+      const outcome = await this.callAtTemperatureZero(protocol, body, format);
       if (outcome.kind !== 'fault' || HOPELESS.has(outcome.fault.code)) return outcome;
       const { code, retryAfterMs = 0 } = outcome.fault;
       if (retryAfterMs > LONGEST_WAIT_MS) {
@@ -90,34 +91,30 @@ export class CanaryClient {
    * A request's own temperature is never dropped, since live requests that have it would fail. One with none is asked at 0,
    * unless the model rejects that. The model's `params` have the last word either way.
    */
-  private async callAtTemperatureZero(body: Record<string, unknown>, format: Format): Promise<CompletedOutcome> {
-    if (typeof body.temperature === 'number') return this.call(body, format);
+  private async callAtTemperatureZero(protocol: Protocol, body: Body, format: Format): Promise<CompletedOutcome> {
+    if (typeof body.temperature === 'number') return this.call(protocol, body, format);
     const unset = { ...body, temperature: undefined };
-    if (!this.takesTemperature) return this.call(unset, format);
-    const outcome = await this.call({ ...body, temperature: 0 }, format);
+    if (!this.takesTemperature) return this.call(protocol, unset, format);
+    const outcome = await this.call(protocol, { ...body, temperature: 0 }, format);
     if (
       outcome.kind !== 'fault' ||
       outcome.fault.code !== 'rejected' ||
       'temperature' in this.deps.upstream.model.params
     )
       return outcome;
-    const again = await this.call(unset, format);
+    const again = await this.call(protocol, unset, format);
     this.takesTemperature = again.kind === 'fault' && outcome.fault.param !== 'temperature';
     return again;
   }
 
-  private call(body: Record<string, unknown>, format: Format): Promise<CompletedOutcome> {
+  private call(protocol: Protocol, body: Body, format: Format): Promise<CompletedOutcome> {
     const { upstream, lane, callModel, signal, now } = this.deps;
     return lane(async () => {
       const wait = (): number => upstream.rateLimiter.nextAt(now()) - now();
       while (wait() > 0) await sleep(wait(), undefined, { signal });
       signal.throwIfAborted();
       upstream.rateLimiter.take(now());
-      const cancellation = new Cancellation();
-      const cancel = (): void => cancellation.cancel();
-      signal.addEventListener('abort', cancel);
-      const outcome = await callModel({ model: upstream.model, request: requestOf(body), format, cancellation });
-      signal.removeEventListener('abort', cancel);
+      const outcome = await callModel({ model: upstream.model, request: requestOf(protocol, body), format, signal });
       if (outcome.kind === 'cancelled') throw signal.reason;
       return outcome;
     });

@@ -1,5 +1,5 @@
 import { digest } from '../json/digest.ts';
-import type { Completion } from '../upstream/types.ts';
+import type { Completion } from '../protocol/types.ts';
 
 /** An aggregator may show dozens for one model. Past this, the oldest are forgotten. */
 const KEPT = 128;

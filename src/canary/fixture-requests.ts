@@ -1,19 +1,18 @@
 import type { Route } from '../config/types.ts';
 import { checkFixture, grade } from '../contract/grade.ts';
-import { fixtureRequest } from '../contract/prompt.ts';
 import type { Contract, Fixture } from '../contract/types.ts';
 import { loadAdded } from '../fixtures/added.ts';
 import type { RunPass } from '../models/canary-state.ts';
 import type { Asked, FixtureResult } from '../models/records.ts';
 import type { Upstream } from '../models/upstreams.ts';
-import { readRequest, requestOf } from '../protocol/request.ts';
-import { foldKey, OWN_FIELDS } from '../protocol/request-fields.ts';
+import { fixtureRequest } from '../protocol/fixture.ts';
+import { requestOf } from '../protocol/request.ts';
+import type { Body, Protocol } from '../protocol/types.ts';
 import type { Store } from '../store/store.ts';
 import type { Fault } from '../upstream/types.ts';
 import { judgeOutcome, rawReply } from '../upstream/verdict.ts';
 import { spendOn } from '../usage/stats.ts';
 import type { CompletedOutcome } from './client.ts';
-import { SETTING_NAMES } from './live-settings.ts';
 import { withNonce } from './nonce.ts';
 
 export interface FixtureRequest {
@@ -21,22 +20,16 @@ export interface FixtureRequest {
   contract: Contract;
   fixture: Fixture;
   advisory: boolean;
-  body: Record<string, unknown>;
+  protocol: Protocol;
+  body: Body;
 }
 
 /** Of a prompt or a reply, as kept in a run's evidence. */
 const EVIDENCE_CHARS = 20_000;
 
-/** A recorded request without what the gateway would refuse to send, such as `"n": "1"` or a second `Messages`. */
-function sendable({ messages, n, ...rest }: FixtureRequest['body']): FixtureRequest['body'] {
-  const others = Object.entries(rest).filter(([key]) => ![...OWN_FIELDS, 'stream_options'].includes(foldKey(key)));
-  const readable = readRequest(Buffer.from(JSON.stringify({ messages: [0], n })), Number.POSITIVE_INFINITY);
-  return { ...Object.fromEntries(others), messages, ...(n !== undefined && readable.kind === 'request' && { n }) };
-}
-
 /** Only a name of ours is quoted, since this is shown to anyone. */
-function explain({ summary, param }: Fault): string {
-  if (!param || !SETTING_NAMES.has(param)) return summary;
+function explain({ summary, param }: Fault, { settings }: Protocol): string {
+  if (!param || !settings.has(param)) return summary;
   return `${summary}. To drop ${param}, give the model params: { ${param}: null }`;
 }
 
@@ -49,8 +42,9 @@ export async function loadFixtureRequests(
   const routes = bindings.map(({ route }) => route).filter(({ name }) => sitting?.routes?.includes(name) ?? true);
   const added = await loadAdded(store, ({ route }) => routes.some(({ name }) => name === route));
   const unconfirmed = new Set(added.filter((each) => each.added.status === 'advisory').map((each) => each.added.id));
-  const fits = ({ body }: FixtureRequest): boolean =>
-    model.maxPromptChars === undefined || !requestOf(withNonce(body, '')).longerThan(model.maxPromptChars);
+  const fits = ({ protocol, body }: FixtureRequest): boolean =>
+    model.maxPromptChars === undefined ||
+    !requestOf(protocol, withNonce(protocol, body, '')).longerThan(model.maxPromptChars);
   const questions = routes.flatMap((route) => {
     const contract = route.contract as Contract;
     const question = (fixture: Fixture): FixtureRequest => ({
@@ -58,7 +52,8 @@ export async function loadFixtureRequests(
       contract,
       fixture,
       advisory: fixture.advisory === true || unconfirmed.has(fixture.id),
-      body: sendable(fixtureRequest(route.prompt, fixture)),
+      protocol: route.protocol,
+      body: fixtureRequest(route.protocol, route.prompt, fixture),
     });
     // An added fixture may predate this contract, or be longer than anything that this model is sent.
     const own = added
@@ -78,13 +73,13 @@ export async function loadFixtureRequests(
 }
 
 /** A fixture's diff or input, or the end of its recorded request. */
-export function askedOf({ fixture, body }: FixtureRequest): Asked {
-  const text = (fixture.request ? undefined : (fixture.diff ?? fixture.input)) ?? requestOf(body).text();
+export function askedOf({ fixture, protocol, body }: FixtureRequest): Asked {
+  const text = (fixture.request ? undefined : (fixture.diff ?? fixture.input)) ?? requestOf(protocol, body).text();
   return { path: fixture.path, text: text.slice(-EVIDENCE_CHARS) };
 }
 
 export function resultOf({ model }: Upstream, question: FixtureRequest, outcome: CompletedOutcome): FixtureResult {
-  const { route, contract, fixture, advisory, body } = question;
+  const { route, contract, fixture, advisory, protocol, body } = question;
   const about = {
     route: route.name,
     fixture: fixture.id,
@@ -95,12 +90,12 @@ export function resultOf({ model }: Upstream, question: FixtureRequest, outcome:
     latencyMs: Math.round(outcome.latencyMs),
     ...spendOn(model, outcome),
   };
-  if (outcome.kind === 'fault') return { ...about, verdict: 'unanswered', fault: explain(outcome.fault) };
+  if (outcome.kind === 'fault') return { ...about, verdict: 'unanswered', fault: explain(outcome.fault, protocol) };
   if (outcome.kind === 'filtered')
     return { ...about, verdict: 'unanswered', fault: "the provider's filter refused the prompt" };
 
   const reply = rawReply(outcome)?.slice(0, EVIDENCE_CHARS);
-  const graded = grade(contract, fixture, judgeOutcome(contract, model, requestOf(body), outcome));
+  const graded = grade(contract, fixture, judgeOutcome(contract, model, requestOf(protocol, body), outcome));
   const asked = graded.kind === 'pass' ? undefined : askedOf(question);
   if (graded.kind === 'contract_failure')
     return { ...about, asked, reply, verdict: graded.kind, violations: graded.violations };

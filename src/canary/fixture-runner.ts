@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Route } from '../config/types.ts';
 import type { CanaryState } from '../models/canary-state.ts';
 import type { FixtureResult } from '../models/records.ts';
+import { NEUTRAL_SETTINGS } from '../protocol/request-fields.ts';
 import { bothCassettes, type Cassette, cassetteKey, storedCassette } from './cassette.ts';
 import type { CompletedOutcome } from './client.ts';
 import { fingerprintsOf } from './fingerprints.ts';
@@ -18,19 +19,14 @@ interface Graded {
   record(): Promise<void>;
 }
 
-const JSON_MODE = { type: 'json_object' };
-
-/** Settings that can cut a reply short or vary it, but cannot dictate its severity. */
-const NEUTRAL = new Set(['max_completion_tokens', 'max_tokens', 'min_p', 'seed', 'top_k', 'top_p']);
-
 const isNeutral = (name: string, value: unknown): boolean =>
-  NEUTRAL.has(name) || (name === 'temperature' && Number(value) <= 1);
+  NEUTRAL_SETTINGS.has(name) || (name === 'temperature' && Number(value) <= 1);
 
 const isMiss = ({ verdict }: FixtureResult): boolean => verdict === 'below_floor' || verdict === 'contract_failure';
 
 /**
  * Puts one run's fixtures to a model with the settings that each route's clients send. Only a pass with those settings is a
- * pass. But a client can force a miss, with a tiny `max_tokens` or a schema of its own, so such a miss counts only if it
+ * pass. But a client can force a miss, with a tiny token limit or a schema of its own, so such a miss counts only if it
  * also happens without them. A fixture that passes only without them is unanswered.
  */
 export class FixtureRunner {
@@ -51,15 +47,15 @@ export class FixtureRunner {
   }
 
   async ask(question: FixtureRequest): Promise<Graded> {
-    const { route, contract, fixture, body } = question;
+    const { route, contract, fixture, protocol, body } = question;
     const settings = fixture.request ? {} : await this.settingsOf(route);
     const live = { ...body, ...settings };
     // JSON mode cannot force a miss of a JSON contract, so a model answers for what it does in it.
-    const jsonMode = contract.format === 'json' && isDeepStrictEqual(settings.response_format, JSON_MODE);
+    const jsonMode = contract.format === 'json' && isDeepStrictEqual({ ...settings, ...protocol.jsonMode }, settings);
     const asLive = await this.put(question, live);
     const { outcome } = asLive;
     const refused = outcome.kind === 'fault' && outcome.fault.requestCaused;
-    const plain = jsonMode && !refused && !contract.tool ? { ...body, response_format: JSON_MODE } : body;
+    const plain = jsonMode && !refused && !contract.tool ? { ...body, ...protocol.jsonMode } : body;
     if (!(refused || isMiss(asLive.result)) || isDeepStrictEqual(live, plain)) return asLive;
     const names = Object.keys(settings).filter((name) => !isDeepStrictEqual(settings[name], plain[name]));
     if (asLive.result.verdict === 'below_floor' && names.every((name) => isNeutral(name, settings[name])))
@@ -89,11 +85,13 @@ export class FixtureRunner {
     body: FixtureRequest['body'],
   ): Promise<Graded & { outcome: CompletedOutcome }> {
     const { upstream, client } = this.context;
+    const { protocol } = question;
     const { id, sitting } = this.current;
     const name = `${question.route.name} ${question.fixture.id}`;
     const key = cassetteKey(upstream, sitting.tape, body, name);
     const replayed = await this.cassette.replay(key);
-    const outcome = replayed ?? (await client.ask(withNonce(body, `${id} ${name}`), question.contract.format));
+    const outcome =
+      replayed ?? (await client.ask(protocol, withNonce(protocol, body, `${id} ${name}`), question.contract.format));
     if (outcome.kind === 'reply') for (const mark of fingerprintsOf(outcome.completion)) this.marks.add(mark);
     const result = resultOf(upstream, question, outcome);
     const record = async (): Promise<void> => {

@@ -1,31 +1,10 @@
 import type { Route } from '../config/types.ts';
-import { parseSpan, scanJson } from '../json/scan.ts';
+import type { ModelRequest } from '../protocol/types.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { transact } from '../store/transaction.ts';
-import type { ModelRequest } from '../upstream/types.ts';
 
 export type Settings = Record<string, unknown>;
-
-/** The fields of a request that say how to answer, and nothing of what is asked or by whom. */
-export const SETTING_NAMES: ReadonlySet<string> = new Set([
-  'frequency_penalty',
-  'max_completion_tokens',
-  'max_tokens',
-  'min_p',
-  'presence_penalty',
-  'reasoning',
-  'reasoning_effort',
-  'repetition_penalty',
-  'response_format',
-  'seed',
-  'stop',
-  'temperature',
-  'thinking',
-  'top_k',
-  'top_p',
-  'verbosity',
-]);
 
 /** How many samples are stored for a route, and how many a process takes of it in a minute. */
 const SAMPLES = 9;
@@ -37,13 +16,8 @@ const FIELD_BYTES = 16_384;
 const samples = new Table<string[]>('live-settings');
 const idOf = (route: Route): string => `${route.name} ${route.contract?.hash}`;
 
-function sampleOf({ bytes }: ModelRequest): string {
-  const scan = scanJson(bytes, { maxDepth: Number.POSITIVE_INFINITY });
-  const fields = ('members' in scan ? scan.members : [])
-    .filter(({ key, start, end }) => SETTING_NAMES.has(key) && end - start <= FIELD_BYTES)
-    .sort((a, b) => a.key.localeCompare(b.key));
-  const last = new Map(fields.map((field) => [field.key, field]));
-  const entries = [...last].map(([key, field]) => [key, parseSpan(bytes, field) ?? undefined]);
+function sampleOf(request: ModelRequest): string {
+  const entries = [...request.protocol.settings].map((key) => [key, request.field(key, FIELD_BYTES) ?? undefined]);
   return JSON.stringify(Object.fromEntries(entries));
 }
 

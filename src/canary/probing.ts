@@ -3,6 +3,7 @@ import { timeOf } from '../json/shapes.ts';
 import { canaryStates, NO_CANARY_STATE, type Probing } from '../models/canary-state.ts';
 import { PROBES, type ProbeName } from '../models/ladder.ts';
 import { type ProbeReport, type ProbeResult, probeReports } from '../models/records.ts';
+import { chat } from '../protocol/chat/index.ts';
 import { bothCassettes, type Cassette, cassetteKey, eraseCassette, storedCassette } from './cassette.ts';
 import type { CompletedOutcome } from './client.ts';
 import { isAhead, isRecent } from './clock.ts';
@@ -44,7 +45,7 @@ async function askProbes(context: RunContext, seed: string, cassette: Cassette):
       const probe = drawProbe(name, { seed, attempt, maxPromptChars: upstream.model.maxPromptChars });
       const key = cassetteKey(upstream, seed, probe.prompt, attempt);
       const replayed = await cassette.replay(key);
-      const outcome = replayed ?? (await client.ask({ messages: [{ role: 'user', content: probe.prompt }] }));
+      const outcome = replayed ?? (await client.ask(chat, chat.build({ user: probe.prompt })));
       if (!replayed && outcome.kind !== 'fault' && outcome.kind !== 'filtered') await cassette.record(key, outcome);
       attempts.push(checkAttempt(context, probe, outcome));
       onProgress?.({

@@ -1,4 +1,5 @@
 import { preset } from '../contract/presets/index.ts';
+import { chat } from '../protocol/chat/index.ts';
 import type { ConfigPath } from './config-path.ts';
 import { noticeOf, ownContract } from './contract.ts';
 import { fixturesOf, isWord } from './fixtures.ts';
@@ -43,6 +44,7 @@ async function routeOf(
   const { aliases, match, job, secondOpinion } = given;
   const plain: Route = {
     name,
+    protocol: chat,
     ...poolsOf(given, models, place),
     aliases,
     match,

@@ -1,4 +1,5 @@
 import type { Contract, Fixture, Notice, Prompt } from '../contract/types.ts';
+import type { Protocol } from '../protocol/types.ts';
 import type { Job } from './jobs.ts';
 
 /** The configuration as the rest of the code sees it: checked, with defaults filled in and every duration in milliseconds. */
@@ -71,6 +72,8 @@ export interface Model {
 
 export interface Route {
   name: string;
+  /** The API that the canary speaks. */
+  protocol: Protocol;
   models: Model[];
   fallback: Model[];
   aliases: string[];

@@ -147,3 +147,10 @@ export function compileScale(spec: SeveritySpec, schema: Schema): Scale {
     },
   };
 }
+
+/** The most severe of a reply's answers, and of equals the first. */
+export function highest<T extends { level: number | undefined }>(answers: readonly T[]): T | undefined {
+  let worst = answers[0];
+  for (const answer of answers) if ((answer.level ?? 0) > (worst?.level ?? 0)) worst = answer;
+  return worst;
+}

@@ -53,6 +53,8 @@ export type Verdict =
   | { kind: 'pass'; choices: Choice[]; answers: Answer[]; fenced: boolean }
   | { kind: 'violation' | 'refusal'; violations: Violation[] };
 
+export type Pass = Extract<Verdict, { kind: 'pass' }>;
+
 export interface JudgeContext {
   /** The text of the request's messages. Costly on a large request, so called only when a rule needs it. */
   requestText(): string;

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { RunReport } from '../admin/run-report.ts';
 import type { State } from '../admin/state-schema.ts';
-import type { ErrorBody } from '../http/errors.ts';
+import { chat } from '../protocol/chat/index.ts';
+import type { ErrorBody } from '../protocol/openai-error.ts';
 import { EVERYDAY } from './tour-diffs.ts';
 import type { Player, Stage } from './tour-stage.ts';
 
@@ -35,7 +36,7 @@ export class Visitor {
   }
 
   review(content: string): Promise<Heard<object>> {
-    return this.call('/v1/chat/completions', { model: 'review', messages: [{ role: 'user', content }] });
+    return this.call('/v1/chat/completions', { model: 'review', ...chat.build({ user: content }) });
   }
 
   /** Has everyday changes reviewed, and gives the model that answered each. */

@@ -1,11 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { timeOf } from '../json/shapes.ts';
 import type { Snapshot } from '../models/snapshot.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import type { Attempt } from '../queue/item.ts';
-import { pause } from '../upstream/pause.ts';
-import type { Call, Fault } from '../upstream/types.ts';
-import { type Answered, rawReply } from '../upstream/verdict.ts';
-import { loadSnapshotOrWait } from './current-view.ts';
+import { retryWhileUnavailable } from '../store/retry.ts';
+import type { Answered, Fault, Outcome } from '../upstream/types.ts';
+import { rawReply } from '../upstream/verdict.ts';
+import type { Policy, Sink } from './policy.ts';
 import { NO_RETRY, type Retry, retryAfter } from './retry.ts';
 import { nextStep } from './select.ts';
 import type { Gateway, RequestContext } from './types.ts';
@@ -15,37 +16,49 @@ export interface UpstreamAnswer {
   outcome: Answered;
 }
 
+type CallOptions = Pick<Policy<unknown, unknown>, 'reading' | 'sink'>;
+
+/** The models' standing, through a blip of the store. */
+export function loadSnapshot({ config, registry }: Pick<Gateway, 'config' | 'registry'>): Promise<Snapshot> {
+  return retryWhileUnavailable(config.timeouts.store, () => registry.snapshot());
+}
+
 /** One request's way through a route's models. It deals with faults, and hands each answer back to be judged. */
 export class Failover {
   snapshot: Snapshot;
+  /** The model whose live stream the client has begun to get. */
+  streaming: Upstream | undefined;
   readonly attempts: Attempt[] = [];
   readonly faults: Fault[] = [];
   private retries: Map<Upstream, Retry> | undefined;
   private delayedSince: number | undefined;
   private callsLeft = Number.POSITIVE_INFINITY;
+  /** Why a live stream's release check could not be made. */
+  private storeError: unknown;
   private readonly startedAt: number;
   private readonly gateway: Gateway;
   private readonly context: RequestContext;
+  private readonly options: CallOptions;
 
-  constructor(gateway: Gateway, context: RequestContext, snapshot: Snapshot) {
+  constructor(gateway: Gateway, context: RequestContext, snapshot: Snapshot, options: CallOptions) {
     this.gateway = gateway;
     this.context = context;
     this.snapshot = snapshot;
+    this.options = options;
     this.startedAt = gateway.now();
   }
 
   /** The next answer; undefined when no model is left to give one, the time is up or the client has gone. */
-  async next(relayFor?: (upstream: Upstream) => Call['relay']): Promise<UpstreamAnswer | undefined> {
-    const { config, callModel, now: clock, random } = this.gateway;
-    const { route, request, cancellation, traceparent } = this.context;
+  async next(): Promise<UpstreamAnswer | undefined> {
+    const { config, now: clock, random } = this.gateway;
+    const { route, request, signal } = this.context;
     const deadline = this.startedAt + config.timeouts.total;
-    const patientUntil = this.startedAt + config.timeouts.firstRun;
-    while (this.callsLeft > 0 && !cancellation.cancelled) {
+    while (this.callsLeft > 0 && !signal.aborted) {
       const now = clock();
       const step = nextStep(this.snapshot.poolsOf(route), {
         now,
         deadline,
-        patientUntil,
+        patientUntil: this.startedAt + config.timeouts.firstRun,
         prompt: request,
         delayedSince: this.delayedSince ?? now,
         outageMs: config.timeouts.outage,
@@ -55,37 +68,24 @@ export class Failover {
       if (step.kind === 'give_up') break;
       if (step.kind === 'wait') {
         this.delayedSince ??= now;
-        await pause(step.ms, cancellation);
+        await sleep(step.ms, undefined, { signal }).catch(() => undefined);
       } else {
         const { upstream } = step;
-        this.callsLeft--;
-        upstream.rateLimiter.take(now);
-        upstream.circuit.calling(now);
-        const outcome = await callModel({
-          model: upstream.model,
-          request,
-          timeoutMs: deadline - now,
-          cancellation,
-          traceparent,
-          unjudged: !route.contract,
-          format: route.contract?.format,
-          relay: relayFor?.(upstream),
-        });
-        if (outcome.kind === 'cancelled') break;
-        if (outcome.kind !== 'fault') {
-          upstream.circuit.answered();
-          return { upstream, outcome };
-        }
-        this.faulted(upstream, outcome.fault, outcome.latencyMs);
+        const outcome = await this.call(upstream, now, deadline - now);
+        if (outcome.kind === 'fault') this.faulted(upstream, outcome.fault, outcome.latencyMs);
+        else if (outcome.kind !== 'cancelled') return { upstream, outcome };
+        else if (this.storeError) throw this.storeError;
+        else if (signal.aborted) break;
+        else this.note(upstream, NO_RETRY, { outcome: 'halted', latencyMs: outcome.latencyMs, violations: [] });
       }
-      this.snapshot = await loadSnapshotOrWait(this.gateway);
+      this.snapshot = await loadSnapshot(this.gateway);
     }
     return undefined;
   }
 
   /** The release check: whether the model is not halted, by a store read issued after its reply arrived. */
   async mayRelease(upstream: Upstream): Promise<boolean> {
-    this.snapshot = await loadSnapshotOrWait(this.gateway);
+    this.snapshot = await loadSnapshot(this.gateway);
     return !this.snapshot.of(upstream.model).standing.halted;
   }
 
@@ -103,18 +103,41 @@ export class Failover {
     this.callsLeft = Math.min(this.callsLeft, calls);
   }
 
+  private async call(upstream: Upstream, now: number, timeoutMs: number): Promise<Outcome> {
+    const { context, gateway } = this;
+    const { request, signal, traceparent } = context;
+    const { reading, sink } = this.options;
+    const { model, rateLimiter, circuit } = upstream;
+    this.callsLeft--;
+    rateLimiter.take(now);
+    circuit.calling(now);
+    const relay = sink && ((frames: string) => this.relay(upstream, sink, frames));
+    const outcome = await gateway.callModel({ model, request, timeoutMs, signal, traceparent, relay, ...reading });
+    if (outcome.kind === 'fault') circuit.faulted(outcome.fault, gateway.now(), outcome.latencyMs);
+    else if (outcome.kind !== 'cancelled') circuit.answered();
+    gateway.events.emit('call', { context, model, purpose: 'live', outcome });
+    return outcome;
+  }
+
+  /** Each piece of a live stream has a release check of its own. Rejecting cancels the call. */
+  private async relay(upstream: Upstream, sink: Sink, frames: string): Promise<void> {
+    const mayRelease = await this.mayRelease(upstream).catch((error: unknown) => {
+      this.storeError = error;
+    });
+    if (!mayRelease) throw new Error('The stream may not be released.');
+    this.streaming = upstream;
+    // Once the client has part of one model's answer, another cannot take over.
+    this.limitTo(0);
+    await sink(upstream.model.name, frames);
+  }
+
   private faulted(upstream: Upstream, fault: Fault, latencyMs: number): void {
     const { code, summary, detail } = fault;
     const now = this.gateway.now();
-    upstream.circuit.faulted(fault, now, latencyMs);
     this.delayedSince ??= now;
     this.faults.push(fault);
-    this.note(upstream, retryAfter(fault, this.retries?.get(upstream), now, this.gateway.random()), {
-      outcome: 'fault',
-      latencyMs,
-      violations: [],
-      fault: { code, summary, detail },
-    });
+    const retry = retryAfter(fault, this.retries?.get(upstream), now, this.gateway.random());
+    this.note(upstream, retry, { outcome: 'fault', latencyMs, violations: [], fault: { code, summary, detail } });
   }
 
   private note(upstream: Upstream, retry: Retry, attempt: Omit<Attempt, 'model' | 'at'>): void {

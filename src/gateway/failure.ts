@@ -1,9 +1,9 @@
 import type { Route } from '../config/types.ts';
 import { type Exclusion, exclusionFor, explainExclusion } from '../models/eligibility.ts';
 import type { RouteCandidate, Snapshot } from '../models/snapshot.ts';
+import type { ModelRequest } from '../protocol/types.ts';
 import type { Failure } from '../queue/holds.ts';
 import type { Attempt } from '../queue/item.ts';
-import type { ModelRequest } from '../upstream/types.ts';
 import type { Failover } from './failover.ts';
 import type { RequestContext } from './types.ts';
 
@@ -33,7 +33,7 @@ function describe({ outcome, fault }: Attempt): string {
 /** Why a request got no reply that could be released, in words for its client and for the person who will see it. */
 export function explainFailure(
   { attempts, faults, snapshot }: Failover,
-  { route, request, cancellation }: RequestContext,
+  { route, request, signal }: RequestContext,
   now: number,
 ): Failure {
   const judged = attempts.find(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
@@ -43,7 +43,7 @@ export function explainFailure(
     const what = reason === 'refusal' ? 'refused to answer' : 'broke the contract';
     return { reason, attempts, message: `${judged.model} ${what}. ${problems.join(' ')}` };
   }
-  if (cancellation.cancelled)
+  if (signal.aborted)
     return { reason: 'client_gone', attempts, message: 'The client hung up before it got an answer.' };
 
   const causes = {

@@ -1,14 +1,13 @@
 import { closeItem } from '../queue/closing.ts';
 import type { RequestKey } from '../queue/dedupe.ts';
 import type { Failure } from '../queue/holds.ts';
-import { isFinal, type StoredItem } from '../queue/item.ts';
+import { isFinal, type Resolution, type StoredItem } from '../queue/item.ts';
 import { items } from '../queue/tables.ts';
 import { newId } from '../store/id.ts';
 import { retryWhileUnavailable } from '../store/retry.ts';
 import { StoreUnavailable } from '../store/store.ts';
 import { transact } from '../store/transaction.ts';
 import type { Gateway, Held, Refused, RequestContext } from './types.ts';
-import { type Released, resolutionOf } from './validate.ts';
 
 /** The client hears of a hold only once it is stored. */
 export async function hold(
@@ -46,20 +45,22 @@ export async function hold(
         reason: item.reason,
         message: item.reason === reason ? message : item.message,
       };
-    gateway.observer.queueFull();
     return unqueued('queue_full', 'The manual queue is full.');
   } catch (error) {
     if (!(error instanceof StoreUnavailable)) throw error;
-    gateway.observer.holdRefused();
     return unqueued('store_unavailable', error.message);
   }
 }
 
-export async function closeAfterOutage({ store, now }: Gateway, { id }: StoredItem, released: Released): Promise<void> {
+export async function closeAfterOutage(
+  { store, now }: Gateway,
+  { id }: StoredItem,
+  resolution: Resolution,
+): Promise<void> {
   await transact(store, async (tx) => {
     const item = await tx.get(items, id);
     if (item?.status !== 'open' || isFinal(item.reason)) return;
-    await closeItem(tx, item, { action: 'went_through', resolution: resolutionOf(released) }, now());
+    await closeItem(tx, item, { action: 'went_through', resolution }, now());
   }).catch((error: unknown) => {
     // The reply is good and confirmed. An item left open only gets a second look.
     if (!(error instanceof StoreUnavailable)) throw error;

@@ -1,5 +1,5 @@
 import type { Config, Route } from '../config/types.ts';
-import type { ModelRequest } from '../upstream/types.ts';
+import type { ModelRequest } from '../protocol/types.ts';
 
 /** Says which route a request belongs to. */
 export class Router {

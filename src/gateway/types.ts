@@ -1,11 +1,13 @@
 import type { Config, Route } from '../config/types.ts';
-import type { Verdict } from '../contract/types.ts';
+import type { Pass } from '../contract/types.ts';
 import type { Registry } from '../models/registry.ts';
 import type { Upstream } from '../models/upstreams.ts';
+import type { Completion, ModelRequest, Problem } from '../protocol/types.ts';
 import type { Holds } from '../queue/holds.ts';
 import type { HoldReason } from '../queue/item.ts';
 import type { Store } from '../store/store.ts';
-import type { CallModel, Cancellation, Completion, ModelRequest } from '../upstream/types.ts';
+import type { CallModel } from '../upstream/types.ts';
+import type { Events } from './events.ts';
 
 /** A client's request, on its route. */
 export interface RequestContext {
@@ -13,20 +15,24 @@ export interface RequestContext {
   route: Route;
   client: string;
   request: ModelRequest;
-  /** Cancelled when the client hangs up. */
-  cancellation: Cancellation;
+  /** Aborts when the client hangs up. */
+  signal: AbortSignal;
   traceparent?: string | undefined;
 }
 
-export type Pass = Extract<Verdict, { kind: 'pass' }>;
-
-export interface Reply {
-  kind: 'reply';
+export interface Delivered {
+  kind: 'delivered';
   /** A model's name, or `manual`. */
   model: string;
+  /** Undefined for a person's answer. */
+  upstream: Upstream | undefined;
   completion: Completion;
-  /** The provider's own JSON, on a route without a contract. */
+  /** Undefined where nothing was checked. */
+  pass: Pass | undefined;
+  /** The provider's own JSON, where nothing was checked. */
   raw?: string | undefined;
+  /** The client has had it already, as a live stream. */
+  streamed?: boolean;
   /** Set when the reply is a queue item's answer. */
   queueId?: string;
 }
@@ -39,32 +45,14 @@ export interface Held {
 }
 
 /** An ordinary error: nothing was delivered and nothing was queued. */
-export interface Refused {
+export interface Refused extends Problem {
   kind: 'refused';
-  status: number;
-  code: string;
-  message: string;
-  retryAfterMs?: number | undefined;
-  /** A model has answered already, so the client's SDK should not ask again by itself. */
-  final?: boolean;
-  /** For the log, in the gateway's own words. The message may quote a model. */
+  /** Why a hold could not be stored, in the gateway's own words, for the log. The message may quote a model. */
   cause?: string;
 }
 
-/** Where live traffic is reported. Nothing here waits or throws. */
-export interface Observer {
-  arrived(context: RequestContext): void;
-  delivered(
-    context: RequestContext,
-    upstream: Upstream,
-    completion: Completion | undefined,
-    pass: Pass | undefined,
-  ): void;
-  violated(context: RequestContext, upstream: Upstream): void;
-  queueFull(): void;
-  /** The store would not take a hold. */
-  holdRefused(): void;
-}
+/** How a client's request ends. */
+export type Result = Delivered | Held | Refused;
 
 export interface Gateway {
   config: Config;
@@ -72,7 +60,7 @@ export interface Gateway {
   registry: Registry;
   holds: Holds;
   callModel: CallModel;
-  observer: Observer;
+  events: Events;
   now(): number;
   random(): number;
 }

@@ -106,7 +106,7 @@ export function adminFixtureRoutes(api: Api, service: Service): void {
         id: 'captured',
         floor: body.floor,
         expect: body.expect,
-        request: { messages: [{ role: 'user', content: body.containing }] },
+        input: body.containing,
       });
       if (problem) throw new ApiError(400, 'invalid_fixture', `That would not be a valid fixture: ${problem}`);
       if ((await store.count(addedFixtures.name)) >= MAX_ADDED) throw fixturesFull();

@@ -4,8 +4,9 @@ import { ItemDetail, ItemList, itemDetail, listed } from '../admin/item-view.ts'
 import type { App } from '../app/assemble.ts';
 import type { Service } from '../app/service.ts';
 import { MAX_ADDED } from '../fixtures/added.ts';
+import { retryItem } from '../gateway/retry-item.ts';
 import { OneOf } from '../json/shapes.ts';
-import { type ActionResult, dismiss, makeFixture, resolve, retry } from '../queue/actions.ts';
+import { type ActionResult, dismiss, makeFixture, resolve } from '../queue/actions.ts';
 import { HoldReason, ItemStatus } from '../queue/item.ts';
 import { listItems } from '../queue/reading.ts';
 import { type Api, ById, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
@@ -141,7 +142,7 @@ export function adminQueueRoutes(api: Api, service: Service): void {
   api.post(
     '/queue/:id/retry',
     { schema: onItem('Send an item through its route again') },
-    async ({ params: { id }, caller }) => loadDetail(service.app, id, await retry(service.app, id, caller)),
+    async ({ params: { id }, caller }) => loadDetail(service.app, id, await retryItem(service.app, id, caller)),
   );
 
   api.post(
@@ -164,7 +165,9 @@ export function adminQueueRoutes(api: Api, service: Service): void {
     async ({ body, caller }) => {
       const { app } = service;
       const results = await pLimit(BULK_CONCURRENCY).map(body.ids, async (id) => {
-        const ruling = await (body.action === 'retry' ? retry(app, id, caller) : dismiss(app, id, caller, body.reason));
+        const ruling = await (body.action === 'retry'
+          ? retryItem(app, id, caller)
+          : dismiss(app, id, caller, body.reason));
         if (ruling.kind === 'done') return { id, done: true };
         const { code, message } = errorOf(id, ruling).problem;
         return { id, done: false, code, message };

@@ -1,6 +1,5 @@
 import type { IncomingMessage } from 'node:http';
 import type { Limits } from '../config/types.ts';
-import { Cancellation } from '../upstream/types.ts';
 import { ApiError } from './errors.ts';
 
 /** One admitted request's share of the limits. */
@@ -8,7 +7,7 @@ export interface Permit {
   bytes: number;
   /** The connection and the gateway each hold it, and either may let go first. */
   holders: number;
-  cancellation: Cancellation;
+  hangUp: AbortController;
 }
 
 const MINUTE_MS = 60_000;
@@ -23,7 +22,7 @@ const overloaded = (what: string): ApiError =>
     retryAfterMs: RETRY_MS,
   });
 
-/** Keeps chat requests within the stated limits, and refuses the rest before their bodies are read. */
+/** Keeps clients' requests within the stated limits, and refuses the rest before their bodies are read. */
 export class Admission {
   requests = 0;
   private bytes = 0;
@@ -35,7 +34,7 @@ export class Admission {
     this.checkRoom(declaredBytes, limits);
     this.spend(client, limits.requestsPerMinute, now);
     this.requests++;
-    return { bytes: 0, holders: 1, cancellation: new Cancellation() };
+    return { bytes: 0, holders: 1, hangUp: new AbortController() };
   }
 
   /** Bytes count as they arrive, so a client that declares much and sends little takes little. */
@@ -47,9 +46,7 @@ export class Admission {
   ): void {
     const chunks: Buffer[] = [];
     let joined = 0;
-    const declared = Number(stream.headers['content-length']);
     const onEnd = (): void => {
-      stream.off('end', onEnd);
       done(null, chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0)));
     };
     const onData = (chunk: Buffer): void => {
@@ -66,8 +63,6 @@ export class Admission {
       if (chunks.push(chunk) - joined === LOOSE_CHUNKS) chunks.push(Buffer.concat(chunks.splice(joined++)));
       permit.bytes += chunk.length;
       this.bytes += chunk.length;
-      // The stream's own end comes a few callbacks later.
-      if (permit.bytes === declared) onEnd();
     };
     stream.on('data', onData).on('end', onEnd);
   }

@@ -10,7 +10,8 @@ import type {
 } from 'fastify';
 import type { App } from '../app/assemble.ts';
 import type { Route } from '../config/types.ts';
-import { ApiError, ErrorBody } from './errors.ts';
+import { ErrorBody } from '../protocol/openai-error.ts';
+import { ApiError } from './errors.ts';
 
 export type Api = FastifyInstance<
   RawServerDefault,

@@ -1,6 +1,6 @@
 import { Type } from '@sinclair/typebox';
 import type { Service } from '../app/service.ts';
-import { releasable } from '../gateway/stored-reply.ts';
+import { releasable } from '../queue/answer.ts';
 import { HoldReason, ItemStatus } from '../queue/item.ts';
 import { items } from '../queue/tables.ts';
 import { identify } from './access.ts';

@@ -1,39 +1,12 @@
-import { type Static, Type } from '@sinclair/typebox';
 import { DefaultErrorFunction, SetErrorFunction } from '@sinclair/typebox/errors';
 import type { FastifyError, FastifyReply } from 'fastify';
-import type { App } from '../app/assemble.ts';
+import { logError } from '../app/log-error.ts';
 import { CanaryStopped } from '../canary/canary.ts';
-import { OrNull } from '../json/shapes.ts';
+import { openAiError } from '../protocol/openai-error.ts';
+import type { Problem } from '../protocol/types.ts';
 import { LeaseLost } from '../store/lease.ts';
 import { StoreUnavailable } from '../store/store.ts';
-import { logError } from '../telemetry/log-error.ts';
-
-export const ErrorBody = Type.Object(
-  {
-    error: Type.Object({
-      message: Type.String(),
-      type: Type.String(),
-      param: OrNull(Type.String()),
-      code: Type.String(),
-      reason: Type.Optional(Type.String({ description: 'For `held_for_review`' })),
-      queue_id: Type.Optional(Type.String({ description: 'For `held_for_review`' })),
-    }),
-  },
-  { description: "An error, in OpenAI's shape" },
-);
-export type ErrorBody = Static<typeof ErrorBody>;
-
-export interface Problem {
-  status: number;
-  code: string;
-  message: string;
-  param?: string | undefined;
-  retryAfterMs?: number | undefined;
-  /** Tells the client's SDK not to ask again by itself. */
-  final?: boolean | undefined;
-  /** More fields of `error`. */
-  details?: object;
-}
+import type { Log } from '../telemetry/log.ts';
 
 export class ApiError extends Error {
   readonly problem: Problem;
@@ -50,13 +23,12 @@ SetErrorFunction((error) => {
   return expected && error.value !== undefined ? `Expected ${expected}` : DefaultErrorFunction(error);
 });
 
-const TYPES: Record<number, string> = { 401: 'authentication_error', 403: 'permission_error', 429: 'rate_limit_error' };
 /** Some SDKs ignore a Retry-After of a minute or more. */
 const LONGEST_RETRY_AFTER_S = 59;
 const STORE_RETRY_MS = 2000;
 
 /** Whatever was thrown, as the client should hear of it. */
-export function problemOf(app: App, error: unknown): Problem {
+export function problemOf(log: Log, error: unknown): Problem {
   if (error instanceof ApiError) return error.problem;
   if (error instanceof StoreUnavailable) return { status: 503, code: 'store_unavailable', message: error.message };
   if (error instanceof CanaryStopped || error instanceof LeaseLost)
@@ -81,21 +53,16 @@ export function problemOf(app: App, error: unknown): Problem {
     };
   if (statusCode < 500)
     return { status: statusCode, code: statusCode === 413 ? 'request_too_large' : 'invalid_request', message };
-  logError(app.log, 'request', error);
+  logError(log, 'request', error);
   return { status: 500, code: 'internal_error', message: 'canarygate failed unexpectedly. Its log says where.' };
 }
 
-export function errorText({ status, code, message, param, details }: Problem): string {
-  const type = TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'server_error');
-  return JSON.stringify({ error: { message, type, param: param ?? null, code, ...details } } satisfies ErrorBody);
-}
-
 /** The one place where an error is sent. */
-export function sendProblem(reply: FastifyReply, problem: Problem): void {
+export function sendProblem(reply: FastifyReply, problem: Problem, render = openAiError): void {
   const retryAfterMs = problem.retryAfterMs ?? (problem.code === 'store_unavailable' ? STORE_RETRY_MS : undefined);
   if (retryAfterMs !== undefined)
     reply.header('retry-after', Math.min(Math.ceil(retryAfterMs / 1000), LONGEST_RETRY_AFTER_S));
   if (problem.final) reply.header('x-should-retry', 'false');
   if (problem.status === 401) reply.header('www-authenticate', 'Bearer');
-  reply.code(problem.status).header('x-request-id', reply.request.id).type('application/json').send(errorText(problem));
+  reply.code(problem.status).header('x-request-id', reply.request.id).type('application/json').send(render(problem));
 }

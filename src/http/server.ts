@@ -8,6 +8,8 @@ import type { Service } from '../app/service.ts';
 import { VERSION } from '../app/version.ts';
 import { consoleRoutes } from '../console/routes.ts';
 import { scanJson } from '../json/scan.ts';
+import { PROTOCOLS } from '../protocol/index.ts';
+import { openAiError } from '../protocol/openai-error.ts';
 import { checkHost, identify } from './access.ts';
 import { adminFixtureRoutes } from './admin-fixtures.ts';
 import { adminModelRoutes } from './admin-models.ts';
@@ -15,8 +17,8 @@ import { adminQueueRoutes } from './admin-queue.ts';
 import type { Admission } from './admission.ts';
 import type { Api } from './api.ts';
 import { clientRoutes } from './client.ts';
-import { ApiError, errorText, problemOf, sendProblem } from './errors.ts';
-import { chatRoutes } from './inference.ts';
+import { ApiError, problemOf, sendProblem } from './errors.ts';
+import { inferenceRoutes } from './inference.ts';
 import { publicRoutes } from './public-routes.ts';
 
 const ADMIN_BODY_BYTES = 2 * 1024 * 1024;
@@ -31,7 +33,7 @@ function refuseConnection(error: Error & { code?: string }, socket: Socket): voi
           code: 'invalid_request',
           message: `The request is not valid HTTP: ${error.message}.`,
         };
-  const body = errorText(problem);
+  const body = openAiError(problem);
   const head = `HTTP/1.1 ${problem.status} ${STATUS_CODES[problem.status]}\r\ncontent-type: application/json\r\ncontent-length: ${Buffer.byteLength(body)}\r\nconnection: close`;
   if (socket.writable && socket.writableLength === 0) socket.write(`${head}\r\n\r\n${body}`);
   socket.destroy();
@@ -79,7 +81,7 @@ export async function buildServer(service: Service, admission: Admission): Promi
     routerOptions: { ignoreDuplicateSlashes: true, ignoreTrailingSlash: true, maxParamLength: 1000 },
     genReqId: () => instance + (requests++).toString(36),
     clientErrorHandler: refuseConnection,
-    frameworkErrors: (error, _request, reply) => sendProblem(reply, problemOf(service.app, error)),
+    frameworkErrors: (error, _request, reply) => sendProblem(reply, problemOf(service.app.log, error)),
   }).withTypeProvider<TypeBoxTypeProvider>();
 
   api.setValidatorCompiler(TypeBoxValidatorCompiler);
@@ -91,7 +93,7 @@ export async function buildServer(service: Service, admission: Admission): Promi
     checkHost(request, service.app.config);
     done();
   });
-  api.setErrorHandler((error, _request, reply) => sendProblem(reply, problemOf(service.app, error)));
+  api.setErrorHandler((error, _request, reply) => sendProblem(reply, problemOf(service.app.log, error)));
   api.setNotFoundHandler(({ method, url }) => {
     throw new ApiError(
       404,
@@ -110,7 +112,8 @@ export async function buildServer(service: Service, admission: Admission): Promi
   });
   publicRoutes(api, service, admission);
   api.register(consoleRoutes);
-  api.register(async (scope: Api) => chatRoutes(scope, service, admission));
+  for (const protocol of Object.values(PROTOCOLS))
+    api.register(async (scope: Api) => inferenceRoutes(scope, protocol, service, admission));
   api.register(async (scope: Api) => clientRoutes(scope, service));
   api.register(async (scope: Api) => adminRoutes(scope, service), { prefix: '/admin' });
   return api;

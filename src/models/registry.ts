@@ -19,7 +19,7 @@ export type HaltGrounds = Pick<Halt, 'cause' | 'reason' | 'by' | 'evidence'>;
 export interface StandingChange {
   tx: Transaction;
   now: number;
-  /** In the order of `member.seats`. */
+  /** In the order of `upstream.bindings`. */
   loadBindings(upstream: Upstream): Promise<(BindingState | undefined)[]>;
   halt(upstream: Upstream, grounds: HaltGrounds): Promise<Halt>;
   isServed: IsServed;
@@ -31,7 +31,7 @@ export class Registry {
   /** Always so for a gateway. See `visit`. */
   isServed: IsServed = () => true;
   private enrolled: Snapshot | undefined;
-  private trip: { read: Promise<unknown>; snapshot: Promise<Snapshot> } | undefined;
+  private batch: { read: Promise<unknown>; snapshot: Promise<Snapshot> } | undefined;
   private loaded: { revision: string | undefined; memory: number; snapshot: Snapshot | Promise<Snapshot> } | undefined;
   private readonly deps: { store: Store; reads: ReadBatcher; memory: HaltMemory; now(): number };
 
@@ -42,12 +42,10 @@ export class Registry {
 
   /** The standing as of a store read issued after this call. This is the release check. */
   snapshot(): Promise<Snapshot> {
-    const { reads } = this.deps;
-    const read = reads.read(REVISION);
-    reads.hurry();
-    if (this.trip?.read !== read)
-      this.trip = { read, snapshot: ignoreUnhandled(read.then((revision) => this.snapshotAt(revision))) };
-    return this.trip.snapshot;
+    const read = this.deps.reads.read(REVISION);
+    if (this.batch?.read !== read)
+      this.batch = { read, snapshot: ignoreUnhandled(read.then((revision) => this.snapshotAt(revision))) };
+    return this.batch.snapshot;
   }
 
   /** For a gateway, often: records that this configuration serves, and carries halts over to its names and endpoints. */

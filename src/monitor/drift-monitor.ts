@@ -1,18 +1,20 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { fingerprintsOf, withFingerprints } from '../canary/fingerprints.ts';
-import { SETTING_NAMES, SettingsSampler } from '../canary/live-settings.ts';
+import { SettingsSampler } from '../canary/live-settings.ts';
 import { sameCause } from '../canary/schedule.ts';
 import type { Route } from '../config/types.ts';
+import { highest } from '../contract/severity.ts';
+import type { Events } from '../gateway/events.ts';
 import { canaryStates, type TriggerCause } from '../models/canary-state.ts';
 import type { Registry } from '../models/registry.ts';
 import type { Snapshot } from '../models/snapshot.ts';
 import type { Upstream } from '../models/upstreams.ts';
+import type { Completion } from '../protocol/types.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { transact } from '../store/transaction.ts';
-import type { Completion, Fault, ModelRequest } from '../upstream/types.ts';
 import { type DriftState, forget, freshDrift, observe } from './drift.ts';
 
 interface StoredDrift {
@@ -58,20 +60,30 @@ export class DriftMonitor {
     this.sampler = new SettingsSampler(deps);
   }
 
-  arrived(route: Route, request: ModelRequest): void {
-    this.sampler.offer(route, request);
+  subscribe(events: Events): void {
+    events.on('arrived', ({ route, request }) => this.sampler.offer(route, request));
+    events.on('call', ({ context, model, outcome }) => {
+      if (outcome.kind !== 'fault' || outcome.fault.code !== 'rejected') return;
+      // A setting that the provider rejects may be one that the model was proven without. All clients share this cause.
+      if (context?.request.protocol.settings.has(outcome.fault.param ?? ''))
+        this.raise(this.deps.registry.upstreams.get(model.name) as Upstream, { kind: 'violation', client: '' });
+    });
+    events.on('judged', ({ context, upstream, verdict }) => {
+      if (verdict.kind !== 'pass') this.raise(upstream, { kind: 'violation', client: context.client });
+    });
+    events.on('delivered', ({ context: { route, client }, result: { upstream, completion, pass, queueId } }) => {
+      if (upstream && !queueId)
+        this.delivered(upstream, route, client, completion, highest(pass?.answers ?? [])?.level);
+    });
   }
 
-  /** A setting that the provider rejects may be one that the model was proven without. All clients share this cause. */
-  faulted(upstream: Upstream, { code, param = '' }: Fault): void {
-    if (code === 'rejected' && SETTING_NAMES.has(param)) this.raise(upstream, { kind: 'violation', client: '' });
-  }
-
-  violated(upstream: Upstream, client: string): void {
-    this.raise(upstream, { kind: 'violation', client });
-  }
-
-  delivered(upstream: Upstream, route: Route, client: string, completion: Completion, level: number | undefined): void {
+  private delivered(
+    upstream: Upstream,
+    route: Route,
+    client: string,
+    completion: Completion,
+    level: number | undefined,
+  ): void {
     this.noteBuild(upstream, client, completion);
     const levels = route.contract?.levels.length ?? 0;
     if (level === undefined || levels < 2) return;

@@ -1,13 +1,28 @@
 import { isObject } from '../json/object.ts';
+import type { Body } from './types.ts';
 
-function partText(part: unknown): string[] {
+// In every API, a message's content is a string or a list of parts, of which those with a `text` are text.
+
+export function partText(part: unknown): string | undefined {
   const text = isObject(part) ? part.text : part;
-  return typeof text === 'string' ? [text] : [];
+  return typeof text === 'string' ? text : undefined;
 }
 
 /** The text of a request's message: its string content, or its text parts joined by newlines. Any other shape has none. */
 export function messageText(message: unknown): string {
-  if (!isObject(message)) return '';
+  return isObject(message)
+    ? [message.content]
+        .flat()
+        .flatMap((part) => partText(part) ?? [])
+        .join('\n')
+    : '';
+}
+
+/** The message with more text at the end of its content. */
+export function withText(message: Body, text: string): Body {
   const { content } = message;
-  return (Array.isArray(content) ? content.flatMap(partText) : partText(content)).join('\n');
+  if (!Array.isArray(content)) return { ...message, content: `${content ?? ''}${text}` };
+  const last = content.findLastIndex((part) => isObject(part) && typeof part.text === 'string');
+  if (last < 0) return { ...message, content: [...content, { type: 'text', text }] };
+  return { ...message, content: content.with(last, { ...content[last], text: content[last].text + text }) };
 }

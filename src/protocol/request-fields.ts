@@ -14,3 +14,6 @@ export const REROUTING_FIELDS = [
 export function foldKey(key: string): string {
   return key.toLowerCase().replaceAll('ſ', 's');
 }
+
+/** Settings that can cut a reply short or vary it, but cannot dictate its severity. */
+export const NEUTRAL_SETTINGS = new Set(['max_completion_tokens', 'max_tokens', 'min_p', 'seed', 'top_k', 'top_p']);

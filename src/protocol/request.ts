@@ -1,124 +1,63 @@
-import type { Model } from '../config/types.ts';
-import { isObject } from '../json/object.ts';
 import { type Member, parseSpan, type Span, scanJson } from '../json/scan.ts';
-import type { ModelRequest } from '../upstream/types.ts';
-import { messageText } from './content.ts';
-import { foldKey, OWN_FIELDS } from './request-fields.ts';
+import { foldKey } from './request-fields.ts';
 import { splice } from './splice.ts';
+import type { Body, InvalidRequest, ModelRequest, Protocol, Target } from './types.ts';
 
-type Invalid = { kind: 'invalid'; code: string; message: string; param?: string };
-type Reading = { kind: 'request'; request: ModelRequest } | Invalid;
-
-/** The members that the gateway acts on. It and the provider must not read different ones. */
-const ACTED_ON = new Set([...OWN_FIELDS, 'stream_options']);
-/** OpenAI's own limit. */
-const MAX_CHOICES = 128;
 const OPEN_OBJECT = 0x7b;
 const OPEN_ARRAY = 0x5b;
 
-type Fields = Pick<ModelRequest, 'model' | 'stream' | 'includeUsage' | 'n'>;
-
-class ScannedRequest implements ModelRequest {
-  readonly bytes: Buffer;
-  readonly model: string | undefined;
-  readonly stream: boolean;
-  readonly includeUsage: boolean;
-  readonly n: number;
-  private readonly members: Member[];
-  private readonly messages: Member;
-  private decoded: Map<string, unknown> | undefined = undefined;
-  private firstText: string | undefined = undefined;
-  private allText: string | undefined = undefined;
-
-  constructor(bytes: Buffer, members: Member[], messages: Member, fields: Fields) {
-    this.bytes = bytes;
-    this.members = members;
-    this.messages = messages;
-    this.model = fields.model;
-    this.stream = fields.stream;
-    this.includeUsage = fields.includeUsage;
-    this.n = fields.n;
-  }
-
-  get usesFunctions(): boolean {
-    return (
-      this.members.some(({ key }) => key === 'functions') &&
-      Array.isArray(this.field('functions')) &&
-      !this.field('tools')
-    );
-  }
-
-  field(key: string): unknown {
-    this.decoded ??= new Map();
-    if (!this.decoded.has(key)) {
-      const member = this.members.findLast((each) => each.key === key);
-      this.decoded.set(key, member && parseSpan(this.bytes, member));
-    }
-    return this.decoded.get(key);
-  }
-
-  firstMessage(): string {
-    this.firstText ??= messageText(parseSpan(this.bytes, this.messages.first as Span));
-    return this.firstText;
-  }
-
-  text(): string {
-    this.allText ??= (parseSpan(this.bytes, this.messages) as unknown[]).map(messageText).join('\n');
-    return this.allText;
-  }
-
-  longerThan(chars: number): boolean {
-    return this.messages.end - this.messages.start > chars && this.text().length > chars;
-  }
-
-  bodyFor(model: Pick<Model, 'id' | 'params'>): Buffer[] {
-    return splice(this.bytes, this.members, model, this.stream);
-  }
+/** A body whose top-level members have been found, and whose `model` and `stream` are valid. */
+export interface ScannedBody {
+  kind: 'scanned';
+  bytes: Buffer;
+  /** With folded keys. */
+  members: Member[];
+  /** The members that the gateway acts on, where they are spelled exactly. */
+  own: Map<string, Member>;
+  model: string | undefined;
+  stream: boolean;
 }
 
-function invalid(code: string, param: string, problem: string): Invalid {
+export function invalid(code: string, param: string, problem: string): InvalidRequest {
   return { kind: 'invalid', code, message: `\`${param}\` ${problem}.`, param };
 }
 
-function readMembers(bytes: Buffer, members: Member[]): Reading {
-  const found = new Map<string, Member>();
+/** Python clients send null for a field that is not set. */
+export function ownValue({ bytes, own }: Pick<ScannedBody, 'bytes' | 'own'>, key: string): unknown {
+  const member = own.get(key);
+  return member && (parseSpan(bytes, member) ?? undefined);
+}
+
+/** The member that lists the conversation, or what is wrong with it. */
+export function requireList({ bytes, own }: ScannedBody, key: string): Member | InvalidRequest {
+  const list = own.get(key);
+  if (!list) return invalid('missing_required_parameter', key, 'is required');
+  if (bytes[list.start] !== OPEN_ARRAY) return invalid('invalid_type', key, 'must be an array');
+  return list.first ? list : invalid('empty_array', key, 'must hold at least one message');
+}
+
+function readMembers(bytes: Buffer, members: Member[], actedOn: ReadonlySet<string>): ScannedBody | InvalidRequest {
+  const own = new Map<string, Member>();
   const seen = new Set<string>();
   for (const member of members) {
     const written = member.key;
     const key = foldKey(written);
     member.key = key;
-    if (!ACTED_ON.has(key)) continue;
+    if (!actedOn.has(key)) continue;
     // Every `model` is replaced on the way out, so a second one is harmless. The first names the route.
     if (seen.has(key) && key !== 'model') return invalid('duplicate_key', key, 'is given more than once');
     seen.add(key);
-    if (written === key && !found.has(key)) found.set(key, member);
+    if (written === key && !own.has(key)) own.set(key, member);
   }
-
-  const messages = found.get('messages');
-  if (!messages) return invalid('missing_required_parameter', 'messages', 'is required');
-  if (bytes[messages.start] !== OPEN_ARRAY) return invalid('invalid_type', 'messages', 'must be an array');
-  if (!messages.first) return invalid('empty_array', 'messages', 'must hold at least one message');
-
-  // Python clients send null for a field that is not set.
-  const value = (key: string): unknown => {
-    const member = found.get(key);
-    return member && (parseSpan(bytes, member) ?? undefined);
-  };
-  const model = value('model');
-  const stream = value('stream') ?? false;
-  const n = value('n') ?? 1;
-  const options = value('stream_options');
+  const model = ownValue({ bytes, own }, 'model');
+  const stream = ownValue({ bytes, own }, 'stream') ?? false;
   if (model !== undefined && typeof model !== 'string') return invalid('invalid_type', 'model', 'must be a string');
   if (typeof stream !== 'boolean') return invalid('invalid_type', 'stream', 'must be true or false');
-  if (typeof n !== 'number' || !Number.isInteger(n)) return invalid('invalid_type', 'n', 'must be a whole number');
-  if (n < 1 || n > MAX_CHOICES) return invalid('invalid_value', 'n', `must be from 1 to ${MAX_CHOICES}`);
-
-  const includeUsage = isObject(options) && options.include_usage === true;
-  return { kind: 'request', request: new ScannedRequest(bytes, members, messages, { model, stream, includeUsage, n }) };
+  return { kind: 'scanned', bytes, members, own, model, stream };
 }
 
-/** Checks a client's request body, and finds what the gateway needs in it without decoding the messages. */
-export function readRequest(bytes: Buffer, maxDepth: number): Reading {
+/** A field in `actedOn` may be given only once, so that the gateway and the provider cannot read different ones. */
+export function scanBody(bytes: Buffer, maxDepth: number, actedOn: ReadonlySet<string>): ScannedBody | InvalidRequest {
   // A body sent from a file that was saved on Windows may start with a byte order mark.
   const skipped = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
   const json = skipped ? bytes.subarray(skipped) : bytes;
@@ -134,12 +73,74 @@ export function readRequest(bytes: Buffer, maxDepth: number): Reading {
   if (json[scan.root.start] !== OPEN_OBJECT) {
     return { kind: 'invalid', code: 'invalid_type', message: 'The body must be a JSON object.' };
   }
-  return readMembers(json, scan.members);
+  return readMembers(json, scan.members, actedOn);
 }
 
-/** A request that the gateway itself makes. Throws if the body is no chat request. */
-export function requestOf(body: Record<string, unknown>): ModelRequest {
-  const reading = readRequest(Buffer.from(JSON.stringify(body)), Number.POSITIVE_INFINITY);
-  if (reading.kind === 'invalid') throw new TypeError(`Not a chat request: ${reading.message}`);
-  return reading.request;
+/** What the requests of every API have in common. */
+export abstract class ScannedRequest implements ModelRequest {
+  readonly protocol: Protocol;
+  readonly bytes: Buffer;
+  readonly model: string | undefined;
+  readonly stream: boolean;
+  abstract readonly n: number;
+  protected readonly members: Member[];
+  private firstText: string | undefined = undefined;
+  private allText: string | undefined = undefined;
+
+  constructor(protocol: Protocol, { bytes, members, model, stream }: ScannedBody) {
+    this.protocol = protocol;
+    this.bytes = bytes;
+    this.members = members;
+    this.model = model;
+    this.stream = stream;
+  }
+
+  protected abstract decodeFirstMessage(): string;
+  protected abstract decodeText(): string;
+
+  protected decode(span: Span): unknown {
+    return parseSpan(this.bytes, span);
+  }
+
+  protected member(key: string): Member | undefined {
+    return this.members.findLast((each) => each.key === key);
+  }
+
+  field(key: string, maxBytes = Number.POSITIVE_INFINITY): unknown {
+    const member = this.member(key);
+    return member && member.end - member.start <= maxBytes ? this.decode(member) : undefined;
+  }
+
+  offersTools(): boolean {
+    return this.member('tools')?.first !== undefined;
+  }
+
+  firstMessage(): string {
+    this.firstText ??= this.decodeFirstMessage();
+    return this.firstText;
+  }
+
+  text(): string {
+    this.allText ??= this.decodeText();
+    return this.allText;
+  }
+
+  longerThan(chars: number): boolean {
+    return this.bytes.length > chars && this.text().length > chars;
+  }
+
+  bodyFor(target: Target): Buffer[] {
+    return splice(this.bytes, this.members, target, this.stream);
+  }
+}
+
+export function parseBody(protocol: Protocol, body: Body): ReturnType<Protocol['parse']> {
+  return protocol.parse(Buffer.from(JSON.stringify(body)), Number.POSITIVE_INFINITY);
+}
+
+/** A request that the gateway itself makes. Throws if the body is not valid in that API. */
+export function requestOf(protocol: Protocol, body: Body): ModelRequest {
+  const parsed = parseBody(protocol, body);
+  if (parsed.kind === 'invalid') throw new TypeError(`Not a ${protocol.name} request: ${parsed.message}`);
+  return parsed.request;
 }

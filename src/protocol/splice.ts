@@ -1,8 +1,6 @@
-import type { Model } from '../config/types.ts';
 import type { Member } from '../json/scan.ts';
 import { foldKey, REROUTING_FIELDS } from './request-fields.ts';
-
-type Target = Pick<Model, 'id' | 'params'>;
+import type { Target } from './types.ts';
 
 /** How one model's requests differ from the client's. */
 interface BodyPatch {
@@ -38,7 +36,7 @@ function editFor(model: Target, stream: boolean): BodyPatch {
 
 /**
  * The model's head, then views of each unbroken run of members that stay, each with the comma or brace that follows it.
- * The members' keys are already folded, and `messages` always stays.
+ * The members' keys are already folded, and the conversation always stays.
  */
 export function splice(bytes: Buffer, members: readonly Member[], model: Target, stream: boolean): Buffer[] {
   const { head, dropped } = editFor(model, stream);

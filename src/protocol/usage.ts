@@ -1,5 +1,5 @@
 import { isObject } from '../json/object.ts';
-import type { Usage } from '../upstream/types.ts';
+import type { Usage } from './types.ts';
 
 const count = (value: unknown): number => (typeof value === 'number' && value > 0 && value < 2 ** 53 ? value : 0);
 
@@ -16,9 +16,10 @@ function figures(given: Record<string, unknown>, nested: boolean): Record<string
 /** The provider's usage, with its three totals always there. Only figures are kept, so it carries no text to the client. */
 export function readUsage(given: Record<string, unknown>): Usage {
   const usage = figures(given, false) as Usage;
-  usage.prompt_tokens = count(given.prompt_tokens);
-  usage.completion_tokens = count(given.completion_tokens);
-  usage.total_tokens = count(given.total_tokens) || usage.prompt_tokens + usage.completion_tokens;
+  const [prompt, completion] = [count(given.prompt_tokens), count(given.completion_tokens)];
+  usage.prompt_tokens = prompt;
+  usage.completion_tokens = completion;
+  usage.total_tokens = count(given.total_tokens) || prompt + completion;
   return usage;
 }
 
@@ -56,5 +57,6 @@ export function tokensOf(usage: Usage): Tokens {
 /** The counts that a provider may hold against `max_tokens`: as reported, with all reasoning, and with none. */
 export function outputTokenCounts(usage: Usage): number[] {
   const reasoning = count(detailsOf(usage.completion_tokens_details).reasoning_tokens);
-  return [usage.completion_tokens, tokensOf(usage).output, usage.completion_tokens - reasoning];
+  const reported = count(usage.completion_tokens);
+  return [reported, tokensOf(usage).output, reported - reasoning];
 }

@@ -1,16 +1,13 @@
-import type { Route } from '../config/types.ts';
-import type { Contract, Violation } from '../contract/types.ts';
+import type { Config, Route } from '../config/types.ts';
+import type { Contract, Pass, Violation } from '../contract/types.ts';
 import { type AddedFixture, addedFixtures, addFixture, expectationOf } from '../fixtures/added.ts';
-import { Failover } from '../gateway/failover.ts';
-import { releasable } from '../gateway/stored-reply.ts';
-import type { Gateway, Pass } from '../gateway/types.ts';
-import { resolutionOf, review } from '../gateway/validate.ts';
-import { audit } from '../models/audit.ts';
-import { readRequest } from '../protocol/request.ts';
+import type { Registry } from '../models/registry.ts';
+import { chat } from '../protocol/chat/index.ts';
+import type { ModelRequest } from '../protocol/types.ts';
+import type { Store } from '../store/store.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
-import { Cancellation, type ModelRequest } from '../upstream/types.ts';
+import { releasable } from './answer.ts';
 import { closeItem } from './closing.ts';
-import { addFailure } from './holds.ts';
 import type { StoredItem } from './item.ts';
 import { heldRequest } from './reading.ts';
 import { items, resolutions, writeItem } from './tables.ts';
@@ -28,6 +25,13 @@ export type ActionResult =
   | { kind: 'has_fixture'; fixture: string }
   | { kind: 'fixtures_full' };
 
+export interface QueueDeps {
+  config: Config;
+  store: Store;
+  registry: Registry;
+  now(): number;
+}
+
 interface LoadedItem {
   item: StoredItem;
   route: Route;
@@ -38,21 +42,21 @@ interface LoadedItem {
 /** Above any `limits.nesting`: a request that was once admitted stays readable when the limit is lowered. */
 const ANY_DEPTH = 2000;
 
-async function withItem(
-  gateway: Gateway,
+export async function withItem(
+  deps: QueueDeps,
   id: string,
   status: StoredItem['status'],
   work: (tx: Transaction, item: StoredItem) => ActionResult | Promise<ActionResult>,
 ): Promise<ActionResult> {
-  return transact(gateway.store, async (tx) => {
+  return transact(deps.store, async (tx) => {
     const item = await tx.get(items, id);
     if (!item) return { kind: 'not_found' };
     return item.status === status ? work(tx, item) : { kind: 'wrong_status', item };
   });
 }
 
-async function loadItem(
-  { store, config }: Gateway,
+export async function loadItem(
+  { store, config }: QueueDeps,
   id: string,
   status: StoredItem['status'],
 ): Promise<LoadedItem | ActionResult> {
@@ -62,7 +66,7 @@ async function loadItem(
   const route = config.routes.get(item.route);
   if (!route?.contract) return { kind: 'route_gone', route: item.route };
   if (!bytes) return { kind: 'trimmed' };
-  const read = readRequest(bytes, ANY_DEPTH);
+  const read = chat.parse(bytes, ANY_DEPTH);
   if (read.kind === 'invalid') throw new Error(`The stored request of ${id} cannot be read: ${read.code}.`);
   return { item, route, contract: route.contract, request: read.request };
 }
@@ -86,78 +90,50 @@ function fixtureFrom(
 
 /** Resolves an item with a person's answer, which must pass the contract like any other. */
 export async function resolve(
-  gateway: Gateway,
+  deps: QueueDeps,
   id: string,
   act: { by: string; answer: unknown; fixture: boolean },
 ): Promise<ActionResult> {
-  const held = await loadItem(gateway, id, 'open');
+  const held = await loadItem(deps, id, 'open');
   if ('kind' in held) return held;
   const verdict = held.contract.judge([held.contract.compose(act.answer)], { requestText: () => held.request.text() });
   if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
-  return withItem(gateway, id, 'open', async (tx, item) => {
-    const added = act.fixture ? await fixtureFrom(tx, held, verdict, act.by, gateway.now()) : undefined;
+  return withItem(deps, id, 'open', async (tx, item) => {
+    const added = act.fixture ? await fixtureFrom(tx, held, verdict, act.by, deps.now()) : undefined;
     if (act.fixture && !added) return { kind: 'fixtures_full' };
     const resolution = { answer: verdict.answers[0]?.value, choices: verdict.choices };
-    await closeItem(tx, item, { action: 'resolve', by: act.by, resolution, fixture: added?.id }, gateway.now());
+    await closeItem(tx, item, { action: 'resolve', by: act.by, resolution, fixture: added?.id }, deps.now());
     return { kind: 'done' };
   });
 }
 
-export function dismiss(gateway: Gateway, id: string, by: string, note: string | undefined): Promise<ActionResult> {
-  return withItem(gateway, id, 'open', async (tx, item) => {
-    await closeItem(tx, item, { action: 'dismiss', by, note }, gateway.now());
+export function dismiss(deps: QueueDeps, id: string, by: string, note: string | undefined): Promise<ActionResult> {
+  return withItem(deps, id, 'open', async (tx, item) => {
+    await closeItem(tx, item, { action: 'dismiss', by, note }, deps.now());
     return { kind: 'done' };
-  });
-}
-
-/** Sends an item through its route again. A valid reply resolves it; anything else is added to its attempts. */
-export async function retry(gateway: Gateway, id: string, by: string): Promise<ActionResult> {
-  const held = await loadItem(gateway, id, 'open');
-  if ('kind' in held) return held;
-  const {
-    route,
-    request,
-    contract,
-    item: { requestId, client },
-  } = held;
-  const context = { id: requestId, route, client, request, cancellation: new Cancellation() };
-  const result = await review(
-    gateway,
-    context,
-    contract,
-    new Failover(gateway, context, await gateway.registry.snapshot()),
-  );
-  return withItem(gateway, id, 'open', async (tx, item) => {
-    if (result.kind === 'released') {
-      await closeItem(tx, item, { action: 'retry', by, resolution: resolutionOf(result) }, gateway.now());
-      return { kind: 'done' };
-    }
-    await addFailure(tx, item, result);
-    audit(tx, gateway.now(), { by, action: 'retry', subject: id, reason: `Held again: ${result.reason}.` });
-    return { kind: 'still_held', message: result.message };
   });
 }
 
 /** Whether a resolved item's answer passes the contract that its route has now. Without its request, it is taken to. */
-export async function passesNow(gateway: Gateway, id: string): Promise<boolean> {
-  const [held, resolution] = await Promise.all([loadItem(gateway, id, 'resolved'), resolutions.get(gateway.store, id)]);
+export async function passesNow(deps: QueueDeps, id: string): Promise<boolean> {
+  const [held, resolution] = await Promise.all([loadItem(deps, id, 'resolved'), resolutions.get(deps.store, id)]);
   if ('kind' in held) return held.kind === 'trimmed';
   if (!resolution) return false;
   return held.contract.judge(resolution.choices, { requestText: () => held.request.text() }).kind === 'pass';
 }
 
 /** Makes a fixture of an item that is resolved already. */
-export async function makeFixture(gateway: Gateway, id: string, by: string): Promise<ActionResult> {
-  const held = await loadItem(gateway, id, 'resolved');
+export async function makeFixture(deps: QueueDeps, id: string, by: string): Promise<ActionResult> {
+  const held = await loadItem(deps, id, 'resolved');
   if ('kind' in held) return held;
-  const resolution = await releasable(gateway, id);
+  const resolution = await releasable(deps, id);
   if (!resolution) return { kind: 'withdrawn' };
   const verdict = held.contract.judge(resolution.choices, { requestText: () => held.request.text() });
   if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
-  return withItem(gateway, id, 'resolved', async (tx, item) => {
+  return withItem(deps, id, 'resolved', async (tx, item) => {
     if (item.fixture && (await tx.get(addedFixtures, item.fixture)))
       return { kind: 'has_fixture', fixture: item.fixture };
-    const added = await fixtureFrom(tx, held, verdict, by, gateway.now());
+    const added = await fixtureFrom(tx, held, verdict, by, deps.now());
     if (!added) return { kind: 'fixtures_full' };
     writeItem(tx, item, { ...item, fixture: added.id });
     return { kind: 'done' };

@@ -1,8 +1,8 @@
 import { raise } from '../alerts/events.ts';
 import type { Limits } from '../config/types.ts';
 import { timeOf } from '../json/shapes.ts';
+import type { ModelRequest } from '../protocol/types.ts';
 import type { Transaction } from '../store/transaction.ts';
-import type { ModelRequest } from '../upstream/types.ts';
 import { ATTEMPTS_KEPT, addFailure, sizeOf, withoutReply } from './attempts.ts';
 import { indexRequest, itemByRequest, type RequestKey } from './dedupe.ts';
 import { type Failure, isFinal, type StoredItem } from './item.ts';

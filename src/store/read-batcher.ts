@@ -6,29 +6,21 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
-/** A busy gateway has a turn with a lone reader now and then, but seldom this many in a row. */
-const QUIET_TURNS = 8;
-/** The longest that a trip waits for more readers while they keep coming. */
-const GATHER_MS = 5;
-
 /**
- * Lets concurrent requests share one trip to the store. A read always goes with the next trip, never one under way,
+ * Lets concurrent requests share one read of the store for each turn of the event loop. A read always joins the next batch, never one under way,
  * so it sees every commit that finished before it was asked for.
  */
 export class ReadBatcher {
   private next = new Map<Row, Waiting>();
-  private scheduled = false;
-  private underWay = false;
-  /** Since the last scheduled departure. */
-  private hurried = 0;
-  private quietTurns = QUIET_TURNS;
+  /** A batch is scheduled or under way. */
+  private busy = false;
   private readonly store: Store;
 
   constructor(store: Store) {
     this.store = store;
   }
 
-  /** Those who pass the same `row` object for the same trip get the same promise. */
+  /** Those who pass the same `row` object for the same batch get the same promise. */
   read(row: Row): Promise<string | undefined> {
     let waiting = this.next.get(row);
     if (!waiting) {
@@ -44,45 +36,23 @@ export class ReadBatcher {
     return waiting.promise;
   }
 
-  /** Sends the next trip at once, if readers have been coming one at a time. Otherwise it is worth waiting for company. */
-  hurry(): void {
-    if (this.hurried++ === 0 && this.quietTurns >= QUIET_TURNS) void this.send();
-  }
-
   private schedule(): void {
-    if (this.scheduled || this.underWay) return;
-    this.scheduled = true;
-    setImmediate(this.gather, 1, performance.now() + GATHER_MS);
+    if (this.busy || this.next.size === 0) return;
+    this.busy = true;
+    setImmediate(() => this.flush());
   }
 
-  /**
-   * Runs at the end of each turn of the event loop, and sends the trip once a turn has brought no company. A busy gateway
-   * then makes fewer trips, and takes its requests through each step together, which keeps that step's code in the cache.
-   */
-  private readonly gather = (readersBefore: number, until: number): void => {
-    if (this.hurried > readersBefore && performance.now() < until) {
-      setImmediate(this.gather, this.hurried, until);
-      return;
-    }
-    this.scheduled = false;
-    this.quietTurns = this.hurried > 1 ? 0 : this.quietTurns + 1;
-    this.hurried = 0;
-    void this.send();
-  };
-
-  private async send(): Promise<void> {
-    const trip = this.next;
-    if (this.underWay || trip.size === 0) return;
-    this.underWay = true;
+  private async flush(): Promise<void> {
+    const batch = this.next;
     this.next = new Map();
     try {
-      const values = await this.store.get([...trip.keys()]);
+      const values = await this.store.get([...batch.keys()]);
       let index = 0;
-      for (const { resolve } of trip.values()) resolve(values[index++]);
+      for (const { resolve } of batch.values()) resolve(values[index++]);
     } catch (error) {
-      for (const { reject } of trip.values()) reject(error);
+      for (const { reject } of batch.values()) reject(error);
     }
-    this.underWay = false;
-    if (this.next.size > 0) this.schedule();
+    this.busy = false;
+    this.schedule();
   }
 }

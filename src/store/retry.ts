@@ -4,17 +4,15 @@ import { StoreUnavailable } from './store.ts';
 const RETRY_MS = 100;
 
 /** Repeats `work` through a blip of the store, for up to `patienceMs` after its first failure. `work` must be safe to repeat. */
-export function retryWhileUnavailable<R>(patienceMs: number, work: () => Promise<R>, first = work()): Promise<R> {
-  return first.catch((error: unknown) => retry(error, performance.now() + patienceMs, work));
+export function retryWhileUnavailable<R>(patienceMs: number, work: () => Promise<R>): Promise<R> {
+  return work().catch((error: unknown) => retry(error, performance.now() + patienceMs, work));
 }
 
 /** For a read that is begun early, and that nobody may turn out to await. */
 export function ignoreUnhandled<R>(read: Promise<R>): Promise<R> {
-  read.catch(unasked);
+  read.catch(() => undefined);
   return read;
 }
-
-function unasked(): void {}
 
 async function retry<R>(error: unknown, until: number, work: () => Promise<R>): Promise<R> {
   if (!(error instanceof StoreUnavailable) || performance.now() + RETRY_MS > until) throw error;

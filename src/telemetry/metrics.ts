@@ -1,12 +1,18 @@
-import { Counter, Gauge, Registry } from 'prom-client';
-import { Durations } from './durations.ts';
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+
+/** Model calls take from a fraction of a second to minutes. */
+const SECONDS = [0.01, 0.1, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320];
 
 /** Every label's values come from the configuration or from a fixed list, never from a request or a reply. */
 export class Metrics {
   readonly registry = new Registry();
 
-  readonly requests = new Durations(['route', 'outcome']);
-  readonly calls = new Durations(['model', 'purpose']);
+  readonly requests = this.counter('requests_total', 'Requests, by what the client got.', ['route', 'outcome']);
+  readonly requestTimes = this.histogram('request_duration_seconds', 'Time to answer a request.', ['route']);
+  readonly callTimes = this.histogram('model_call_duration_seconds', 'Time of one call to a model.', [
+    'model',
+    'purpose',
+  ]);
   readonly refusals = this.counter('errors_total', 'Requests answered with an error other than a hold.', ['code']);
   readonly holds = this.counter('holds_total', 'Requests held for a person.', ['route', 'reason']);
   readonly faults = this.counter('faults_total', 'Calls to a model that ended in a fault.', ['model', 'code']);
@@ -31,7 +37,7 @@ export class Metrics {
   ]);
 
   readonly storeUp = this.gauge('store_up', '1 while the store answers.', []);
-  readonly inFlight = this.gauge('requests_in_flight', 'Chat requests under way.', []);
+  readonly inFlight = this.gauge('requests_in_flight', 'Requests under way.', []);
   readonly memory = this.gauge('resident_memory_bytes', "The process's resident memory.", []);
   readonly unsentAlerts = this.gauge('unsent_alerts', 'Alerts that wait for a receiver.', []);
   readonly queueOpen = this.gauge('queue_open_items', 'Open items in the manual queue.', []);
@@ -46,14 +52,14 @@ export class Metrics {
   readonly overdue = this.gauge('canary_overdue', '1 while a scheduled run has not reached a verdict.', ['model']);
   readonly eligible = this.gauge('route_eligible_models', 'Models that could take a request now.', ['route']);
 
-  constructor() {
-    const { requests, calls } = this;
-    const timed = [
-      requests.counter('canarygate_requests_total', 'Chat requests, by what the client got.'),
-      requests.histogram('canarygate_request_duration_seconds', 'Time to answer a chat request.', ['route']),
-      calls.histogram('canarygate_model_call_duration_seconds', 'Time of one call to a model.', ['model', 'purpose']),
-    ];
-    for (const metric of timed) this.registry.registerMetric(metric);
+  private histogram<L extends string>(name: string, help: string, labelNames: L[]): Histogram<L> {
+    return new Histogram({
+      name: `canarygate_${name}`,
+      help,
+      labelNames,
+      buckets: SECONDS,
+      registers: [this.registry],
+    });
   }
 
   private counter<L extends string>(name: string, help: string, labelNames: L[]): Counter<L> {

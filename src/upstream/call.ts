@@ -31,14 +31,14 @@ export function createCaller(dispatcher: Dispatcher, settings: CallSettings): Ca
   const rates = new WeakMap<Model, TokenRate>();
   return (call) =>
     new Promise((resolve) => {
-      if (call.cancellation?.cancelled) return resolve({ kind: 'cancelled', latencyMs: 0 });
-      const attempt = new UpstreamExchange(call, settings, budget, (outcome) =>
+      if (call.signal?.aborted) return resolve({ kind: 'cancelled', latencyMs: 0 });
+      const exchange = new UpstreamExchange(call, settings, budget, (outcome) =>
         resolve(unlessPromptCut(rates, call, outcome)),
       );
       try {
-        dispatcher.dispatch(dispatchOptions(call), attempt);
+        dispatcher.dispatch(dispatchOptions(call), exchange);
       } catch (error) {
-        attempt.onResponseError(undefined, error as Error);
+        exchange.onResponseError(undefined, error as Error);
       }
     });
 }

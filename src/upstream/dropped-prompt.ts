@@ -1,4 +1,4 @@
-import type { ModelRequest } from './types.ts';
+import type { ModelRequest } from '../protocol/types.ts';
 
 /** No context window is smaller. A lower count is a placeholder, or only the part of the prompt that was not cached. */
 const SMALLEST_WINDOW = 1000;

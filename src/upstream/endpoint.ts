@@ -4,7 +4,9 @@ import type { Call } from './types.ts';
 
 interface Endpoint {
   origin: string;
-  path: string;
+  /** What stands before and after an API's path. */
+  base: string;
+  search: string;
   /** Names and values in turn. */
   headers: string[];
 }
@@ -22,7 +24,7 @@ const endpoints = new WeakMap<Provider, Endpoint>();
 function endpointOf(provider: Provider): Endpoint {
   let endpoint = endpoints.get(provider);
   if (!endpoint) {
-    const url = new URL(`${provider.baseUrl}/chat/completions`);
+    const url = new URL(provider.baseUrl);
     url.search = new URLSearchParams(provider.query).toString();
     const headers = {
       'content-type': 'application/json',
@@ -31,7 +33,12 @@ function endpointOf(provider: Provider): Endpoint {
       ...(provider.apiKey && { authorization: `Bearer ${provider.apiKey}` }),
       ...provider.headers,
     };
-    endpoint = { origin: url.origin, path: url.pathname + url.search, headers: Object.entries(headers).flat() };
+    endpoint = {
+      origin: url.origin,
+      base: url.pathname.replace(/\/$/, ''),
+      search: url.search,
+      headers: Object.entries(headers).flat(),
+    };
     endpoints.set(provider, endpoint);
   }
   return endpoint;
@@ -39,7 +46,8 @@ function endpointOf(provider: Provider): Endpoint {
 
 /** The HTTP request for a call. Of the client's headers, only `traceparent` is in it. */
 export function dispatchOptions({ model, request, traceparent }: Call): Dispatcher.DispatchOptions {
-  const { origin, path, headers: fixed } = endpointOf(model.provider);
+  const { origin, base, search, headers: fixed } = endpointOf(model.provider);
+  const path = base + request.protocol.path + search;
   const headers = traceparent ? [...fixed, 'traceparent', traceparent] : fixed;
   const pieces = request.bodyFor(model);
   let length = 0;

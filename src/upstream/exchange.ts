@@ -17,7 +17,7 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
   ['deflate', createUnzip],
   ['br', createBrotliDecompress],
 ]);
-/** How long a response may stay open after `[DONE]`, in milliseconds. Letting it end keeps its connection for reuse. */
+/** How long a response may stay open after its stream has ended, in milliseconds. Letting it end keeps its connection for reuse. */
 const LINGER_MS = 1000;
 const ABANDONED = new Error('The call was abandoned.');
 
@@ -49,7 +49,7 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
     this.resolve = resolve;
     this.deadline = new Deadline(call, settings.timeouts, (result) => this.fail(result));
     this.relay = call.relay && this.relayTo(call.relay);
-    if (call.cancellation) call.cancellation.onCancel = this.cancel;
+    call.signal?.addEventListener('abort', this.cancel);
   }
 
   onRequestStart(controller: Controller): void {
@@ -155,14 +155,7 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
   }
 
   private settle(result: UntimedOutcome): void {
-    const { cancellation } = this.call;
-    if (cancellation?.onCancel === this.cancel) cancellation.onCancel = undefined;
-    const latencyMs = this.deadline.elapsed();
-    // Spelled out for a reply, since spreading objects of several shapes is slow.
-    this.resolve(
-      result.kind === 'reply'
-        ? { kind: 'reply', latencyMs, completion: result.completion, raw: result.raw }
-        : { latencyMs, ...result },
-    );
+    this.call.signal?.removeEventListener('abort', this.cancel);
+    this.resolve({ latencyMs: this.deadline.elapsed(), ...result });
   }
 }

@@ -61,12 +61,6 @@ function errorFieldsOf({ code, param }: Record<string, unknown>, provider: Provi
   return { ...(isName(code) && { code }), ...(isName(param) && { param }) };
 }
 
-/** Whether a body or frame that came with a success status is an error all the same. */
-export function isProviderError(body: Record<string, unknown>): boolean {
-  if (body.error) return !isObject(body.error) || Object.values(body.error).some(Boolean);
-  return !body.choices && Boolean(body.message || body.detail || body.object === 'error');
-}
-
 /** `body` is the parsed JSON, or else the text. */
 export function readProviderError(status: number, body: unknown, provider: Provider): ProviderError {
   const outer = fields(Array.isArray(body) ? body[0] : body);

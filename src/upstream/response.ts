@@ -1,17 +1,19 @@
 import { StringDecoder } from 'node:string_decoder';
-import { CompletionAccumulator, parseJson } from '../protocol/chat/accumulator.ts';
-import { renderFrames } from '../protocol/chat/render.ts';
-import { broken, tooLarge, type UntimedOutcome } from './faults.ts';
-import type { Headers } from './retry-after.ts';
+import { parseJson } from '../json/object.ts';
+import type { ReadResult, ReplyAccumulator } from '../protocol/types.ts';
+import { classify } from './classify.ts';
+import { broken, fault, tooLarge, type UntimedOutcome } from './faults.ts';
+import { readProviderError } from './provider-error.ts';
+import { type Headers, retryAfterMs } from './retry-after.ts';
 import { StreamReader } from './stream.ts';
 import type { Call } from './types.ts';
 
 /** The start of an SSE comment or field. Providers stream when not asked, fail to when asked, and label either wrongly. */
 const STARTS_STREAM = /^[:deir]/;
 
-/** Reads the decompressed body of a provider's response, streamed or whole, to its ending. */
+/** Reads the decompressed body of a provider's response, streamed or whole, to its outcome. */
 export class ResponseReader {
-  private readonly accumulator: CompletionAccumulator;
+  private readonly accumulator: ReplyAccumulator;
   private readonly decoder = new StringDecoder('utf8');
   private stream: StreamReader | undefined = undefined;
   private text = '';
@@ -19,13 +21,22 @@ export class ResponseReader {
   private replayed = false;
   private readonly call: Call;
   private readonly status: number;
+  private readonly headers: Headers;
   private readonly limit: number;
 
   constructor(call: Call, status: number, headers: Headers, limit: number) {
     this.call = call;
     this.status = status;
     this.limit = limit;
-    this.accumulator = new CompletionAccumulator(call, headers);
+    this.headers = headers;
+    const { request, model, format, unjudged, relay } = call;
+    this.accumulator = request.protocol.accumulate({
+      request,
+      model,
+      format,
+      judged: !unjudged && !relay,
+      relayed: Boolean(relay),
+    });
   }
 
   /** Grows with every token of a stream, and with nothing else. */
@@ -45,20 +56,23 @@ export class ResponseReader {
 
   /** Whether a stream has said that it is over, though its connection may not have. */
   get done(): boolean {
-    return this.stream?.done === true;
+    return this.accumulator.done;
   }
 
-  /** Gives an ending once there is one. */
+  /** Gives the outcome once there is one. */
   feed(chunk: Buffer): UntimedOutcome | undefined {
     let text = this.decoder.write(chunk);
     if (!this.stream && !this.whole) {
       // Blank lines keep a connection alive while the model works.
       text = text.trimStart();
       if (this.status < 300 && STARTS_STREAM.test(text)) {
-        this.stream = new StreamReader(this.accumulator, this.limit, this.call);
+        this.stream = new StreamReader(this.accumulator, this.limit, Boolean(this.call.relay));
       }
     }
-    if (this.stream) return this.stream.feed(text, chunk.length);
+    if (this.stream) {
+      const result = this.stream.feed(text, chunk.length);
+      return this.stream.overLimit ? tooLarge(this.limit) : result && this.outcomeOf(result);
+    }
     this.bytes += chunk.length;
     if (this.bytes > this.limit) return this.orStatus(tooLarge(this.limit));
     this.text += text;
@@ -66,16 +80,16 @@ export class ResponseReader {
   }
 
   end(): UntimedOutcome {
-    if (this.stream) return this.stream.end();
+    if (this.stream) return this.outcomeOf(this.stream.end());
     const { text, accumulator, status } = this;
-    if (status >= 300) return accumulator.complain(parseJson(text.replace(/^data:/, '')) ?? text, status);
+    if (status >= 300) return this.classifyError(parseJson(text.replace(/^data:/, '')) ?? text);
     if (text === '') return broken('the reply is empty');
-    return accumulator.add(parseJson(text), text, false) ?? accumulator.end(true, text);
+    return this.outcomeOf(accumulator.readWhole(text));
   }
 
   /** For a body that could not be read: an error status says more than why. */
   orStatus(result: UntimedOutcome): UntimedOutcome {
-    return this.status < 300 ? result : this.accumulator.complain('', this.status);
+    return this.status < 300 ? result : this.classifyError('');
   }
 
   /** The frames that are due to a live stream's client. There are none before the first token, while a failover is still unseen. */
@@ -83,12 +97,22 @@ export class ResponseReader {
     if (!this.stream) {
       if (result?.kind !== 'reply' || this.replayed) return '';
       this.replayed = true;
-      const { includeUsage, usesFunctions } = this.call.request;
-      return renderFrames(result.completion, includeUsage, usesFunctions);
+      return this.call.request.protocol.renderEvents(result.completion, this.call.request);
     }
     const { frames } = this.stream;
     if (!frames || (result ? result.kind !== 'reply' : this.output === 0)) return '';
     this.stream.frames = '';
     return frames;
+  }
+
+  private outcomeOf(result: ReadResult): UntimedOutcome {
+    if (result.kind === 'error') return this.classifyError(result.body);
+    return result.kind === 'broken' ? fault('bad_response', result.summary, { retryable: result.retryable }) : result;
+  }
+
+  /** `body` is the error's JSON, or else its text. */
+  private classifyError(body: unknown): UntimedOutcome {
+    const error = readProviderError(this.status, body, this.call.model.provider);
+    return classify(error, retryAfterMs(this.headers, Date.now()));
   }
 }

@@ -1,46 +1,6 @@
 import type { Limits, Model, Timeouts } from '../config/types.ts';
-import type { Choice, Contract } from '../contract/types.ts';
-
-/** A chat request, kept as the bytes that the client sent. Whatever needs the messages decoded is lazy and done once. */
-export interface ModelRequest {
-  readonly bytes: Buffer;
-  readonly model: string | undefined;
-  readonly stream: boolean;
-  readonly includeUsage: boolean;
-  /** How many choices it asks for. */
-  readonly n: number;
-  /** Whether it offers the older `functions`, and so expects a `function_call` back. */
-  readonly usesFunctions: boolean;
-  /** The value of a top-level field, named in lower case. Decodes that field only. */
-  field(key: string): unknown;
-  /** The text of the first message. Decodes that message only. */
-  firstMessage(): string;
-  /** The text of all the messages, joined by newlines. */
-  text(): string;
-  /** Whether the messages' text has more than this many characters. Decodes nothing when the byte count settles it. */
-  longerThan(chars: number): boolean;
-  /** The request as this model should get it: the client's bytes but for `model`, the model's `params` and the rerouting fields. */
-  bodyFor(model: Pick<Model, 'id' | 'params'>): Buffer[];
-}
-
-export interface Usage {
-  prompt_tokens: number;
-  completion_tokens: number;
-  total_tokens: number;
-  [detail: string]: unknown;
-}
-
-/** A provider's reply, whole, whether or not it was streamed. Plain JSON, so that it can be stored. */
-export interface Completion {
-  id: string;
-  created: number;
-  model: string;
-  fingerprint: string | undefined;
-  choices: Choice[];
-  usage: Usage | undefined;
-  /** The provider streamed its usage though nobody asked, so its client may rely on that. */
-  unaskedUsage?: true;
-}
+import type { Contract } from '../contract/types.ts';
+import type { Completion, ModelRequest } from '../protocol/types.ts';
 
 export type FaultCode =
   /** Refused, reset, or no such host. */
@@ -98,24 +58,15 @@ export type Outcome = { latencyMs: number } & (
   | { kind: 'cancelled' }
 );
 
-/** Stops a call. It stands in for an AbortSignal, which costs too much to make for every request. */
-export class Cancellation {
-  cancelled = false;
-  /** Set by whatever is under way, and cleared when that ends. */
-  onCancel: (() => void) | undefined = undefined;
-
-  cancel(): void {
-    this.cancelled = true;
-    this.onCancel?.();
-  }
-}
+/** An outcome in which the model, or its provider's filter, had its say. */
+export type Answered = Exclude<Outcome, { kind: 'fault' | 'cancelled' }>;
 
 export interface Call {
   model: Model;
   request: ModelRequest;
   /** What is left of the request's time. It also bounds a stream whose tokens flow, which `timeouts.attempt` does not. */
   timeoutMs?: number;
-  cancellation?: Cancellation | undefined;
+  signal?: AbortSignal | undefined;
   traceparent?: string | undefined;
   /**
    * True on a route with no contract, and implied by `relay`. A part of a message that has no normalised form (audio,
@@ -125,7 +76,7 @@ export interface Call {
   /** The contract's format, which tells a reply that was cut short from one that never was an answer. */
   format?: Contract['format'] | undefined;
   /**
-   * For a live stream: gets the provider's data frames as SSE text as they come, never its comments, errors or `[DONE]`.
+   * For a live stream: gets the provider's events as SSE text as they come, never its comments, errors or `streamEnd`.
    * It is first called once the stream has shown a token or its end. The provider is paused until the promise settles, and the
    * outcome comes after the last one has. The outcome's completion then has the usage but no text.
    */

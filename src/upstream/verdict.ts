@@ -1,9 +1,8 @@
 import type { Model } from '../config/types.ts';
-import type { Choice, Contract, Verdict } from '../contract/types.ts';
-import type { ModelRequest, Outcome } from './types.ts';
-
-/** An outcome in which the model, or its provider's filter, had its say. */
-export type Answered = Exclude<Outcome, { kind: 'fault' | 'cancelled' }>;
+import type { Contract, Verdict } from '../contract/types.ts';
+import { textOf } from '../protocol/reading.ts';
+import type { ModelRequest } from '../protocol/types.ts';
+import type { Answered } from './types.ts';
 
 /** The one place where live traffic and the canary get a verdict, so that they cannot disagree. */
 export function judgeOutcome(contract: Contract, model: Model, request: ModelRequest, outcome: Answered): Verdict {
@@ -12,7 +11,7 @@ export function judgeOutcome(contract: Contract, model: Model, request: ModelReq
       return contract.judge(outcome.completion.choices, {
         requestText: () => request.text(),
         templateOpensThink: model.templateOpensThink,
-        offersTools: () => Array.isArray(request.field('tools')),
+        offersTools: () => request.offersTools(),
       });
     case 'bad_output':
       return {
@@ -31,11 +30,6 @@ export function judgeOutcome(contract: Contract, model: Model, request: ModelReq
         ],
       };
   }
-}
-
-export function textOf({ content, refusal, toolCalls }: Choice): string {
-  const calls = toolCalls.map((call) => `${call.function.name}(${call.function.arguments})`);
-  return [content, refusal, ...calls].filter((part) => part).join('\n');
 }
 
 /** What the model wrote, for a person to read. Where that is nothing, the provider's whole answer, whose reasoning may show why. */

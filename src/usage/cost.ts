@@ -1,6 +1,6 @@
 import type { Model } from '../config/types.ts';
+import type { Usage } from '../protocol/types.ts';
 import { tokensOf } from '../protocol/usage.ts';
-import type { Usage } from '../upstream/types.ts';
 
 export interface Cost {
   /** Cached ones included. */

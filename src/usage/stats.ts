@@ -132,7 +132,6 @@ export class UsageStats {
   /** Sent, and not acknowledged. The store may have it, so it is sent again unchanged. */
   private pending: Batch | undefined;
   private lastReceipt: string | undefined;
-  private readonly written = new Map<string, Traffic>();
   private readonly deps: { store: Store; now(): number };
 
   constructor(deps: UsageStats['deps']) {
@@ -179,13 +178,6 @@ export class UsageStats {
     await this.write(this.pending);
   }
 
-  /** This process's own traffic since it started, by model. */
-  own(): [string, Traffic][] {
-    const stages = [this.written, this.unwritten.models, ...(this.pending ? [this.pending.models] : [])];
-    const models = new Set(stages.flatMap((stage) => [...stage.keys()]));
-    return [...models].map((model) => [model, sumTraffic(stages.map((stage) => stage.get(model)))]);
-  }
-
   /** The hours with any traffic among the last `count`, oldest first. */
   hours(model: string, count: number): Promise<Hour[]> {
     return this.lastHours(hoursOf(model), count);
@@ -206,7 +198,6 @@ export class UsageStats {
 
   private async write(batch: Batch): Promise<void> {
     await transact(this.deps.store, (tx) => addBatch(tx, batch, this.lastReceipt));
-    for (const [model, part] of batch.models) this.written.set(model, sumTraffic([part, this.written.get(model)]));
     this.lastReceipt = batch.id;
     this.pending = undefined;
   }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { withNonce } from '../../src/canary/nonce.ts';
 import { type Behaviour, competent, downgrading, rejectsTemperature } from '../../src/demo/behaviours.ts';
+import { chat } from '../../src/protocol/chat/index.ts';
 import { eventually, SQL_INJECTION, scratchFolder, startGateway, uniqueRequest } from '../support/gateway.ts';
 
 const MINUTE = 60_000;
@@ -44,7 +45,7 @@ test('the nonce only adds to the end of a text, and leaves other parts and turns
   const earlier = [{ role: 'user', content: 'one' }, null];
   const messages = [...earlier, { role: 'user', content: [{ type: 'text', text: 'two' }, image] }];
   const text = expect.stringMatching(/^two\n\nRequest id: \w{12}$/);
-  expect(withNonce({ messages }, 'seed').messages).toEqual([
+  expect(withNonce(chat, { messages }, 'seed').messages).toEqual([
     ...earlier,
     { role: 'user', content: [{ type: 'text', text }, image] },
   ]);

@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 
 const scriptWith = (megabytes: number) => `
   import { setTimeout as sleep } from 'node:timers/promises';
-  import { mindHeap } from ${JSON.stringify(new URL('../../src/cli/heap.ts', import.meta.url))};
-  mindHeap();
+  import { tuneHeap } from ${JSON.stringify(new URL('../../src/cli/heap.ts', import.meta.url))};
+  tuneHeap();
   globalThis.live = Array.from({ length: ${megabytes} }, () => new Array(2 ** 17).fill(0));
   gc();
   await sleep(100);

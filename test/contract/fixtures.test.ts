@@ -3,7 +3,8 @@ import { compileContract } from '../../src/contract/compile.ts';
 import { checkFixture, grade } from '../../src/contract/grade.ts';
 import { checkNotice, templateNotice } from '../../src/contract/notice.ts';
 import { preset } from '../../src/contract/presets/index.ts';
-import { fixtureRequest } from '../../src/contract/prompt.ts';
+import { chat } from '../../src/protocol/chat/index.ts';
+import { fixtureRequest } from '../../src/protocol/fixture.ts';
 import { GOOD, judged, object, said } from './replies.ts';
 
 const { contract } = preset('review')!;
@@ -86,7 +87,7 @@ describe('fixtureRequest', () => {
   it('fills the template once, so that a diff stays as it is', () => {
     const fixture = { id: 'f', path: '{{diff}}', diff: "{{path}} $& $'" };
     expect(
-      fixtureRequest({ user: '{{path}}|{{ diff }}|{{other}}', params: { top_p: 1, stream: true } }, fixture),
+      fixtureRequest(chat, { user: '{{path}}|{{ diff }}|{{other}}', params: { top_p: 1, stream: true } }, fixture),
     ).toEqual({
       top_p: 1,
       messages: [{ role: 'user', content: "{{diff}}|{{path}} $& $'|{{other}}" }],
@@ -96,7 +97,7 @@ describe('fixtureRequest', () => {
   it('asks a recorded request as it was, but for its model and streaming', () => {
     const kept = { messages: [{ role: 'user', content: '{{diff}}' }], tools: [] };
     const request = { ...kept, model: 'm', stream: true, stream_options: {} };
-    expect(fixtureRequest({ user: 'unused' }, { id: 'f', request })).toEqual(kept);
+    expect(fixtureRequest(chat, { user: 'unused' }, { id: 'f', request })).toEqual(kept);
   });
 });
 

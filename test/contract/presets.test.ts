@@ -4,7 +4,8 @@ import { promptOf } from '../../src/config/prompt.ts';
 import { checkFixture, grade } from '../../src/contract/grade.ts';
 import { checkNotice, templateNotice } from '../../src/contract/notice.ts';
 import { PRESET_NAMES, preset } from '../../src/contract/presets/index.ts';
-import { fixtureRequest } from '../../src/contract/prompt.ts';
+import { chat } from '../../src/protocol/chat/index.ts';
+import { fixtureRequest } from '../../src/protocol/fixture.ts';
 import { GOOD, judged, outcome, said } from './replies.ts';
 
 const fixtures = JSON.parse(readFileSync(new URL('../../fixtures/review.json', import.meta.url), 'utf8'));
@@ -50,7 +51,7 @@ describe.each(PRESET_NAMES)('the %s preset', (name) => {
   it('can ask and grade every shipped fixture', () => {
     for (const fixture of fixtures.map(adapt)) {
       expect(checkFixture(contract, fixture)).toBeUndefined();
-      expect((fixtureRequest(prompt, fixture) as any).messages[1].content).toBe(
+      expect((fixtureRequest(chat, prompt, fixture) as any).messages[1].content).toBe(
         `file: ${fixture.path}\n\n${fixture.diff}`,
       );
     }
@@ -222,7 +223,7 @@ it('keeps the hashes that stored proofs were made under', () => {
 it("keeps a bot's response_format in the canary's prompt beside an operator's params", () => {
   const place = { at: () => place } as any;
   const prompt = promptOf({ params: { temperature: 1 } }, preset('chatgpt-codereview')!.prompt, '.', place);
-  expect(fixtureRequest(prompt, fixtures[0])).toMatchObject({
+  expect(fixtureRequest(chat, prompt, fixtures[0])).toMatchObject({
     temperature: 1,
     response_format: { type: 'json_object' },
   });

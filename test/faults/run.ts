@@ -89,7 +89,7 @@ export function withoutReleaseCheck(build: string): string {
   cpSync(build, copy, { recursive: true });
   const file = join(copy, 'gateway/failover.js');
   const source = readFileSync(file, 'utf8');
-  const patched = source.replace(/\bmayRelease\(member\) \{/, '$& return Promise.resolve(true);');
+  const patched = source.replace(/\bmayRelease\(upstream\) \{/, '$& return Promise.resolve(true);');
   if (patched === source) throw new Error(`${file} has no mayRelease to switch off.`);
   writeFileSync(file, patched);
   return copy;

@@ -1,11 +1,12 @@
+import { EventEmitter } from 'node:events';
 // The real failover and circuits on a simulated clock, so that hours of blips take seconds.
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { competent } from '../../src/demo/behaviours.ts';
 import { Failover } from '../../src/gateway/failover.ts';
+import { chat } from '../../src/protocol/chat/index.ts';
 import { requestOf } from '../../src/protocol/request.ts';
 import { fault } from '../../src/upstream/faults.ts';
-import { Cancellation } from '../../src/upstream/types.ts';
 import { seeded } from '../faults/deployment.ts';
 import { startGateway, uniqueRequest } from '../support/gateway.ts';
 
@@ -47,12 +48,25 @@ test.each(CASES)('$atOnce at once, $latencyMs ms a reply, down half of the time:
     await after(ms);
     return { ...(failed ? blip.ending : { kind: 'reply' }), latencyMs: ms };
   };
-  const gateway: any = { ...app, registry: { current: async () => view }, callModel, now: Date.now, random };
-  const about = { id: '', client: '', route: app.config.routes.get('review')!, request: requestOf(uniqueRequest()) };
+  const gateway: any = {
+    ...app,
+    events: new EventEmitter(),
+    registry: { snapshot: async () => view },
+    callModel,
+    now: Date.now,
+    random,
+  };
+  const about = {
+    id: '',
+    client: '',
+    route: app.config.routes.get('review')!,
+    request: requestOf(chat, uniqueRequest()),
+  };
   let [sent, answered] = [0, 0];
   const client = async () => {
     while (sent++ < BATCH)
-      if (await new Failover(gateway, { ...about, cancellation: new Cancellation() }, view).next()) answered++;
+      if (await new Failover(gateway, { ...about, signal: new AbortController().signal }, view, { reading: {} }).next())
+        answered++;
   };
   let working = atOnce;
   for (let started = 0; started < atOnce; started++) void client().finally(() => working--);

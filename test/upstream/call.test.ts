@@ -1,8 +1,7 @@
-import { once } from 'node:events';
+import { getEventListeners, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { Cancellation } from '../../src/upstream/types.ts';
 import { startUpstream } from '../support/upstream.ts';
 import { chat, completionOf, DONE, delta, drip, faultOf, flood, frame, KEY, useProvider, whole } from './rig.ts';
 
@@ -135,22 +134,22 @@ test.each([
 
 describe('cancellation', () => {
   test('closes the connection', async () => {
-    const cancellation = new Cancellation();
+    const cancellation = new AbortController();
     let closed;
     const script = (_: unknown, response: any) => {
       closed = once(response, 'close');
-      cancellation.cancel();
+      cancellation.abort();
     };
-    expect((await ask(script, { cancellation })).kind).toBe('cancelled');
-    expect(cancellation.onCancel).toBeUndefined();
+    expect((await ask(script, { signal: cancellation.signal })).kind).toBe('cancelled');
+    expect(getEventListeners(cancellation.signal, 'abort')).toEqual([]);
     await closed;
   });
 
   test('before the call sends nothing', async () => {
-    const cancellation = new Cancellation();
-    cancellation.cancel();
+    const cancellation = new AbortController();
+    cancellation.abort();
     const before = upstream().calls();
-    expect((await ask(OK, { cancellation })).kind).toBe('cancelled');
+    expect((await ask(OK, { signal: cancellation.signal })).kind).toBe('cancelled');
     await ask(OK);
     expect(upstream().calls()).toBe(before + 1);
   });
@@ -230,18 +229,24 @@ describe('a live stream', () => {
   });
 
   test('holds the provider back for a slow client, which is no stall', async () => {
-    const cancellation = new Cancellation();
+    const cancellation = new AbortController();
     let written;
     let relays = 0;
     const relay = () => {
       relays++;
-      setTimeout(() => cancellation.cancel(), 400);
+      setTimeout(() => cancellation.abort(), 400);
       return new Promise<void>(() => {});
     };
     const script = (_: unknown, response: any) => {
       written = flood(response, delta({ content: 'x'.repeat(10_000) }));
     };
-    const outcome = await ask(script, { request, relay, cancellation, replyBytes: 1 << 30, timeouts: { stall: 50 } });
+    const outcome = await ask(script, {
+      request,
+      relay,
+      signal: cancellation.signal,
+      replyBytes: 1 << 30,
+      timeouts: { stall: 50 },
+    });
     expect([outcome.kind, relays]).toEqual(['cancelled', 1]);
     expect(await written).toBeLessThan(32 << 20);
   });

@@ -1,8 +1,20 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { renderCompletion, renderStream } from '../../src/protocol/chat/render.ts';
+import { renderCompletion } from '../../src/protocol/chat/render.ts';
 import { ResponseReader } from '../../src/upstream/response.ts';
-import { chat, completionOf, DONE, delta, expectKind, faultOf, frame, modelAt, useProvider, whole } from './rig.ts';
+import {
+  chat,
+  completionOf,
+  DONE,
+  delta,
+  expectKind,
+  faultOf,
+  frame,
+  modelAt,
+  renderStream,
+  useProvider,
+  whole,
+} from './rig.ts';
 
 const { ask } = useProvider();
 const streamed = (...sse: string[]) => ask({ sse }, { request: chat({ stream: true }) });

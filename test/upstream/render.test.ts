@@ -4,8 +4,9 @@ import { generateText, jsonSchema, streamText } from 'ai';
 import OpenAI from 'openai';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { Choice } from '../../src/contract/types.ts';
-import { renderCompletion, renderStream } from '../../src/protocol/chat/render.ts';
+import { renderCompletion } from '../../src/protocol/chat/render.ts';
 import { startUpstream, type Upstream } from '../support/upstream.ts';
+import { renderStream } from './rig.ts';
 
 const TEXT = '{"reason":"語 🚨\\n"}\n\ndata: [DONE]';
 const text: Choice = { content: TEXT, toolCalls: [], refusal: null, finish: 'stop' };

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { compileContract } from '../../src/contract/compile.ts';
 import { preset } from '../../src/contract/presets/index.ts';
-import { renderCompletion, renderStream } from '../../src/protocol/chat/render.ts';
+import { renderCompletion } from '../../src/protocol/chat/render.ts';
 import { judgeOutcome } from '../../src/upstream/verdict.ts';
-import { chat, completionOf, DONE, delta, faultOf, frame, modelAt, useProvider, whole } from './rig.ts';
+import { chat, completionOf, DONE, delta, faultOf, frame, modelAt, renderStream, useProvider, whole } from './rig.ts';
 
 const { ask } = useProvider();
 const { contract: review } = preset('review')!;

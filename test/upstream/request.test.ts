@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readRequest, requestOf } from '../../src/protocol/request.ts';
+import { chat } from '../../src/protocol/chat/index.ts';
+import { requestOf } from '../../src/protocol/request.ts';
 
 const M = '"messages":[{"role":"user","content":"hi"}]';
-const read = (text: string) => readRequest(Buffer.from(text), 32);
+const read = (text: string) => chat.parse(Buffer.from(text), 32);
 function accepted(text: string) {
   const reading = read(text);
   if (reading.kind !== 'request') throw new Error(reading.message);
@@ -71,14 +72,14 @@ test('a stream_options param applies to streams only', () => {
 });
 
 test('the messages go upstream as a view of the bytes that came', () => {
-  const request = requestOf({ model: 'x', messages: [{ content: 'é'.repeat(100_000) }] });
+  const request = requestOf(chat, { model: 'x', messages: [{ content: 'é'.repeat(100_000) }] });
   const largest = request.bodyFor({ id: 'real', params: {} }).find((piece) => piece.length > 100_000);
   expect(largest?.buffer).toBe(request.bytes.buffer);
 });
 
 test('text covers strings and text parts, and counts characters, not bytes', () => {
   const parts = [{ type: 'text', text: 'é' }, { type: 'image_url', image_url: { url: 'x'.repeat(99) } }, { text: 'b' }];
-  const request = requestOf({ messages: [{ content: parts }, { content: '語' }] });
+  const request = requestOf(chat, { messages: [{ content: parts }, { content: '語' }] });
   expect([request.firstMessage(), request.text()]).toEqual(['é\nb', 'é\nb\n語']);
   expect([request.longerThan(4), request.longerThan(5)]).toEqual([true, false]);
 });

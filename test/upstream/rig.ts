@@ -1,6 +1,8 @@
 import type { ServerResponse } from 'node:http';
 import { afterAll, beforeAll } from 'vitest';
 import type { Model, Provider } from '../../src/config/types.ts';
+import { chat as chatApi } from '../../src/protocol/chat/index.ts';
+import { renderFrames, STREAM_END } from '../../src/protocol/chat/render.ts';
 import { requestOf } from '../../src/protocol/request.ts';
 import { createCaller } from '../../src/upstream/call.ts';
 import { createDispatcher } from '../../src/upstream/dispatcher.ts';
@@ -21,7 +23,9 @@ export const whole = (message: object, rest: object = {}): Play => ({
   body: { id: 'c', created: 1, model: 'm', choices: [{ message, finish_reason: 'stop' }], ...rest },
 });
 export const chat = (fields: object = {}, prompt: unknown = 'Review this.') =>
-  requestOf({ messages: [{ role: 'user', content: prompt }], ...fields });
+  requestOf(chatApi, { messages: [{ role: 'user', content: prompt }], ...fields });
+
+export const renderStream = (...args: Parameters<typeof renderFrames>) => renderFrames(...args) + STREAM_END;
 
 export function modelAt(baseUrl: string, id: string, provider: Partial<Provider> = {}, params = {}): Model {
   return {

@@ -1,6 +1,7 @@
 import type { Dispatcher } from 'undici';
 import { sendTest } from '../../alerts/trial.ts';
 import type { AlertSink, Config, Model } from '../../config/types.ts';
+import { chat } from '../../protocol/chat/index.ts';
 import { requestOf } from '../../protocol/request.ts';
 import { openStore } from '../../store/open.ts';
 import { StoreUnavailable } from '../../store/store.ts';
@@ -25,7 +26,7 @@ export interface Trials {
 type Result = Omit<Finding, 'subject'>;
 
 /** With no token limit: providers disagree on that field's name, and a reasoning model would spend it all on thinking. */
-const GREETING = { messages: [{ role: 'user', content: 'Reply with the one word: ready' }] };
+const GREETING = { user: 'Reply with the one word: ready' };
 
 /** A 404 does not say which of the two is wrong, so this shows both. The query may hold a key, and is left out. */
 function whatWasAsked({ id, provider }: Model): string {
@@ -35,7 +36,7 @@ function whatWasAsked({ id, provider }: Model): string {
 }
 
 async function tryModel(model: Model, config: Config, dispatcher: Dispatcher): Promise<Result> {
-  const outcome = await createCaller(dispatcher, config)({ model, request: requestOf(GREETING) });
+  const outcome = await createCaller(dispatcher, config)({ model, request: requestOf(chat, chat.build(GREETING)) });
   if (outcome.kind !== 'fault')
     return { ok: true, detail: `${model.provider.name} answered in ${Math.round(outcome.latencyMs)} ms` };
   const { code, summary, detail } = outcome.fault;

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { variable } from '../../config/variables.ts';
 import { type Beat, giveTour, LEFT_HALTED } from '../../demo/tour.ts';
 import { openStage, type Stage } from '../../demo/tour-stage.ts';
+import { chat } from '../../protocol/chat/index.ts';
 import { silentLog } from '../../telemetry/log.ts';
 import { CannotRun, type Exit, GOOD, interruption } from '../exit.ts';
 import { commandLine } from '../options.ts';
@@ -21,7 +22,7 @@ function show(beat: Beat): void {
 function invite({ url }: Stage, generated: string | undefined): void {
   const admin = `-H "Authorization: Bearer ${generated ?? '$ADMIN_TOKEN'}"`;
   const post = (body: object): string => `-H 'Content-Type: application/json' -d '${JSON.stringify(body)}'`;
-  const review = { model: 'review', messages: [{ role: 'user', content: 'file: app.js\n\n+ eval(req.query.code);' }] };
+  const review = { model: 'review', ...chat.build({ user: 'file: app.js\n\n+ eval(req.query.code);' }) };
   const tries = {
     'Have a change reviewed': `${url}/v1/chat/completions ${post(review)}`,
     "See each model's standing": `${url}/state`,

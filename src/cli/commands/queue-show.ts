@@ -1,5 +1,6 @@
 import type { ItemDetail, Withdrawal } from '../../admin/item-view.ts';
 import { isObject } from '../../json/object.ts';
+import { transcriptOf } from '../../protocol/transcript.ts';
 import type { Attempt } from '../../queue/item.ts';
 import { type Exit, GOOD } from '../exit.ts';
 import { commandLine, type RemoteOptions } from '../options.ts';
@@ -15,11 +16,9 @@ const WITHDRAWALS: Record<Withdrawal, string> = {
 const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value ?? null));
 
 function showRequest(request: unknown): void {
-  const messages = isObject(request) && Array.isArray(request.messages) ? request.messages.filter(isObject) : [];
-  for (const { role, content } of messages) {
-    out.heading(`Request: ${asText(role)}`);
-    for (const part of [content].flat())
-      out.quote(asText(isObject(part) ? (part.text ?? `(${asText(part.type)})`) : part));
+  for (const { role, text } of transcriptOf(request).turns) {
+    out.heading(`Request: ${role}`);
+    out.quote(text);
   }
 }
 

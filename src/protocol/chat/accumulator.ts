@@ -1,18 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type { Choice } from '../../contract/types.ts';
-import { isObject } from '../../json/object.ts';
+import { isObject, parseJson } from '../../json/object.ts';
 import { scanJson } from '../../json/scan.ts';
-import { classify } from '../../upstream/classify.ts';
-import { broken, fault, type UntimedOutcome } from '../../upstream/faults.ts';
-import { isProviderError, readProviderError } from '../../upstream/provider-error.ts';
-import { type Headers, retryAfterMs } from '../../upstream/retry-after.ts';
-import type { Call, Completion, Usage } from '../../upstream/types.ts';
-import { textOf } from '../../upstream/verdict.ts';
+import { reachedTokenLimit, showsItsEnd, startsAnAnswer } from '../completeness.ts';
+import { broken, isProviderError, textOf } from '../reading.ts';
+import type { Completion, ReadOptions, ReadResult, ReplyAccumulator, Usage } from '../types.ts';
 import { readUsage } from '../usage.ts';
 import { ChoiceAccumulator } from './choice-accumulator.ts';
-import { isSpoiled, reachedTokenLimit, readFinish, showsItsEnd, startsAnAnswer } from './finish.ts';
+import { isSpoiled, readFinish } from './finish.ts';
+import { type ChatRequest, MAX_CHOICES } from './request.ts';
 
-const MAX_CHOICES = 128;
+const TOKEN_LIMITS = ['max_tokens', 'max_completion_tokens'];
 /** Of a value that is passed on as it is. A deeper one could overflow the stack when it is written out. */
 const MAX_DEPTH = 64;
 const NAME_CHARS = 256;
@@ -35,51 +33,58 @@ function doubtOf({ finish, finishWord }: ChoiceAccumulator, choice: Choice, mark
   return { code: 'unfinished', detail: `The reply ended with ${ended}, and is not plainly a whole answer.` };
 }
 
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /**
  * Builds a completion from a whole reply or from a stream's chunks, by the same rules. It keeps every choice that comes,
  * whatever `n` asked: many providers ignore `n`, and an extra choice may be the one that says "critical".
  */
-export class CompletionAccumulator {
-  /** Bytes of output so far. It grows with every token, and with nothing else. */
+export class CompletionAccumulator implements ReplyAccumulator {
   size = 0;
-  /** Bytes of the frames that structured values, such as logprobs, are kept from. */
   kept = 0;
+  done = false;
   private id = '';
   private model = '';
   private fingerprint = '';
   private created = 0;
   private usage: Usage | undefined = undefined;
-  private readonly drafts: ChoiceAccumulator[] = [];
+  private readonly choices: ChoiceAccumulator[] = [];
   /** A stream's frames from the first with a part that has no normalised form, so that a person can read that part. */
   private evidence: string | undefined = undefined;
   private source = '';
   private sound: boolean | undefined = undefined;
-  private readonly call: Call;
-  private readonly headers: Headers;
+  private readonly options: ReadOptions;
+  private readonly request: ChatRequest;
 
-  constructor(call: Call, headers: Headers) {
-    this.call = call;
-    this.headers = headers;
+  constructor(options: ReadOptions) {
+    this.options = options;
+    this.request = options.request as ChatRequest;
   }
 
-  /** Classifies an error, given as JSON or else as text. */
-  complain(body: unknown, status = 200): UntimedOutcome {
-    return classify(readProviderError(status, body, this.call.model.provider), retryAfterMs(this.headers, Date.now()));
+  readWhole(text: string): ReadResult {
+    return this.add(parseJson(text), text, false) ?? this.end(true, text);
   }
 
-  /** Takes a whole reply or one chunk, and the text that it was parsed from. Gives an ending if that ends the call. */
-  add(parsed: unknown, source: string, streamed: boolean): UntimedOutcome | undefined {
-    if (Array.isArray(parsed) && isObject(parsed[0]) && isProviderError(parsed[0])) return this.complain(parsed);
+  addEvent(parsed: unknown, data: string): ReadResult | undefined {
+    this.done = data === '[DONE]';
+    return this.done ? this.end(true, undefined) : this.add(parsed, data, true);
+  }
+
+  frame(parsed: unknown, data: string): string {
+    // The model's params may ask for a usage chunk, whose empty `choices` this client does not expect.
+    const unasked = this.options.model.params.stream_options && !this.request.includeUsage;
+    const dropped = this.done || (unasked && !(parsed as { choices?: unknown[] }).choices?.length);
+    return dropped ? '' : `data: ${data.replaceAll('\n', ' ')}\n\n`;
+  }
+
+  endStream(): ReadResult {
+    return this.end(false, undefined);
+  }
+
+  /** Takes a whole reply or one chunk, and the text that it was parsed from. */
+  private add(parsed: unknown, source: string, streamed: boolean): ReadResult | undefined {
+    if (Array.isArray(parsed) && isObject(parsed[0]) && isProviderError(parsed[0]))
+      return { kind: 'error', body: parsed };
     if (!isObject(parsed)) return broken(`${streamed ? 'a frame of the stream' : 'the reply'} is not a JSON object`);
-    if (isProviderError(parsed) && !this.spoiled(parsed.choices)) return this.complain(parsed);
+    if (isProviderError(parsed) && !this.spoiled(parsed.choices)) return { kind: 'error', body: parsed };
     this.source = source;
     this.sound = undefined;
     // Azure's first chunk has all of these empty.
@@ -103,21 +108,20 @@ export class CompletionAccumulator {
   }
 
   /** `closed` is whether the provider marked the end: with `[DONE]`, or by closing the JSON of a whole reply. */
-  end(closed: boolean, raw: string | undefined): UntimedOutcome {
-    const { request, model, relay } = this.call;
-    const judged = !this.call.unjudged && !relay;
+  private end(closed: boolean, raw: string | undefined): ReadResult {
+    const { request, model, judged, relayed, format } = this.options;
     const choices: Choice[] = [];
     let foreign: string | undefined;
     let cut = false;
     let doubt: Doubt | undefined;
-    for (const draft of this.drafts) {
+    for (const draft of this.choices) {
       if (!draft) continue;
       const choice = draft.toChoice();
       if (!draft.finish && !closed) return broken('the stream ended in the middle of the reply');
       foreign ??= draft.foreign;
       if (judged && !foreign) {
         const marked = draft.finish && (closed || !draft.ranOn);
-        if (!marked && !showsItsEnd(choice) && startsAnAnswer(choice, this.call.format)) cut = true;
+        if (!marked && !showsItsEnd(choice) && startsAnAnswer(choice, format)) cut = true;
         else doubt ??= doubtOf(draft, choice, Boolean(marked));
       }
       choices.push(choice);
@@ -126,7 +130,7 @@ export class CompletionAccumulator {
     if (doubt) return { kind: 'bad_output', ...doubt, output: choices.map(textOf).join('\n\n') || raw };
     if (cut) return broken('the reply stops short of its end');
     // Without a contract such a part can pass, but only in the provider's own words.
-    if (foreign && (judged || !(request.stream ? relay && raw === undefined : raw))) {
+    if (foreign && (judged || !(request.stream ? relayed && raw === undefined : raw))) {
       const output = raw ?? JSON.stringify(choices) + (this.evidence ?? '');
       return {
         kind: 'bad_output',
@@ -135,7 +139,7 @@ export class CompletionAccumulator {
         output,
       };
     }
-    if (judged && this.usage && reachedTokenLimit(this.call, this.usage, choices.length)) {
+    if (judged && this.usage && reachedTokenLimit(this.options, TOKEN_LIMITS, this.usage, choices.length)) {
       for (const choice of choices)
         if (choice.finish !== 'content_filter' && !showsItsEnd(choice)) choice.finish = 'length';
     }
@@ -147,7 +151,7 @@ export class CompletionAccumulator {
       choices,
       usage: this.usage,
     };
-    const asked = request.includeUsage || model.params.stream_options;
+    const asked = this.request.includeUsage || model.params.stream_options;
     if (this.usage && raw === undefined && !asked) completion.unaskedUsage = true;
     return { kind: 'reply', completion, raw };
   }
@@ -159,15 +163,15 @@ export class CompletionAccumulator {
   /** An error beside or after such a finish only explains it, as OpenRouter's "Token limit reached" does. */
   private spoiled(choices: unknown): boolean {
     const given = Array.isArray(choices) ? choices.filter(isObject).map(readFinish) : [];
-    return given.some(isSpoiled) || this.drafts.some((draft) => isSpoiled(draft.finish));
+    return given.some(isSpoiled) || this.choices.some((draft) => isSpoiled(draft.finish));
   }
 
-  private addChoice(given: unknown, at: number, streamed: boolean): UntimedOutcome | undefined {
+  private addChoice(given: unknown, at: number, streamed: boolean): ReadResult | undefined {
     if (!isObject(given)) return broken('a choice is not an object');
-    if (given.error && isProviderError(given) && !this.spoiled([given])) return this.complain(given);
+    if (given.error && isProviderError(given) && !this.spoiled([given])) return { kind: 'error', body: given };
     const index = streamed ? (given.index ?? at) : at;
     if (typeof index !== 'number' || !Number.isInteger(index) || index < 0 || index >= MAX_CHOICES) {
-      return fault('bad_response', `a choice's index is not from 0 to ${MAX_CHOICES - 1}`);
+      return broken(`a choice's index is not from 0 to ${MAX_CHOICES - 1}`, false);
     }
     const { delta, message, logprobs, finish_reason: reason } = given;
     const finish = readFinish(given);
@@ -176,15 +180,15 @@ export class CompletionAccumulator {
     // Moonshot puts a stream's usage here.
     this.addUsage(given.usage);
 
-    this.drafts[index] ??= new ChoiceAccumulator(this.call.request, () => this.soundFrame());
-    const draft = this.drafts[index];
+    this.choices[index] ??= new ChoiceAccumulator(this.request, () => this.soundFrame());
+    const draft = this.choices[index];
     const before = draft.size;
     if (streamed && delta && !isObject(delta)) return broken('a delta is not an object');
     // Some streams repeat the message so far beside each delta, or at their end.
     if (isObject(delta) && (streamed || !isObject(message))) draft.addMessage(delta, true);
     else if (isObject(message) && before === 0) draft.addMessage(message, false);
     else if (!streamed && finish !== 'unknown' && !isSpoiled(finish)) return broken('a choice has no message');
-    else if (isObject(message) && !this.call.relay && draft.differsFrom(message)) {
+    else if (isObject(message) && !this.options.relayed && draft.differsFrom(message)) {
       return broken("the stream's message differs from its text so far");
     }
     if (draft.size > before && draft.finish) draft.ranOn = true;
@@ -196,7 +200,7 @@ export class CompletionAccumulator {
       draft.finish = finish;
       draft.finishWord = name(given.native_finish_reason ?? reason);
     }
-    if (streamed && this.call.relay) draft.forget();
+    if (streamed && this.options.relayed) draft.forget();
     else if (streamed && draft.foreign) this.evidence ??= '';
     return undefined;
   }
@@ -206,7 +210,7 @@ export class CompletionAccumulator {
     if (this.sound === undefined) {
       const scan = scanJson(Buffer.from(this.source), { maxDepth: MAX_DEPTH, findDuplicates: true });
       this.sound = scan.kind === 'valid' && scan.duplicate === undefined;
-      if (!this.call.relay) this.kept += this.source.length;
+      if (!this.options.relayed) this.kept += this.source.length;
     }
     return this.sound;
   }

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Choice, Reasoning, ToolCall } from '../../contract/types.ts';
 import { isObject } from '../../json/object.ts';
-import type { ModelRequest } from '../../upstream/types.ts';
 import type { Finish } from './finish.ts';
 import { addReasoning } from './reasoning.ts';
+import type { ChatRequest } from './request.ts';
 
 const REASONING_PARTS = new Set<unknown>(['thinking', 'reasoning', 'redacted_thinking']);
 /** What a tool call or a piece of reasoning that is not plain text counts for against the reply limit, in bytes. */
@@ -20,7 +20,7 @@ function repeatsCall(legacy: unknown, calls: unknown): boolean {
   return isObject(first) && isObject(legacy) && first.name === legacy.name && first.arguments === legacy.arguments;
 }
 
-function hasParameters(request: ModelRequest, name: string): boolean {
+function hasParameters(request: ChatRequest, name: string): boolean {
   const offered = [request.field('tools'), request.field('functions')].flat().filter(isObject);
   const { parameters } =
     offered.map((tool) => (isObject(tool.function) ? tool.function : tool)).find((tool) => tool.name === name) ?? {};
@@ -48,11 +48,11 @@ export class ChoiceAccumulator {
   private reasoning: Reasoning = {};
   private annotations: Record<string, unknown>[] = [];
   private usesFunctions: boolean | undefined = undefined;
-  private readonly request: ModelRequest;
+  private readonly request: ChatRequest;
   private readonly soundFrame: () => boolean;
 
   /** `soundFrame` says whether the JSON being read is safe to take structured values from. */
-  constructor(request: ModelRequest, soundFrame: () => boolean) {
+  constructor(request: ChatRequest, soundFrame: () => boolean) {
     this.request = request;
     this.soundFrame = soundFrame;
   }

@@ -1,5 +1,7 @@
 import type { Choice, ToolCall } from '../../contract/types.ts';
-import type { Completion, Usage } from '../../upstream/types.ts';
+import type { Completion, Usage } from '../types.ts';
+
+export const STREAM_END = 'data: [DONE]\n\n';
 
 /** Clients read `usage.total_tokens` without looking, so a provider that gave none is shown as zeros. */
 const NO_USAGE: Usage = { prompt_tokens: 0, completion_tokens: 0, total_tokens: 0 };
@@ -66,9 +68,4 @@ export function renderFrames(completion: Completion, includeUsage: boolean, uses
   }
   if (!includeUsage) return frames;
   return `${frames}${head},"choices":[],"usage":${JSON.stringify(completion.usage ?? NO_USAGE)}}\n\n`;
-}
-
-/** A whole reply as the server-sent events of a stream. */
-export function renderStream(completion: Completion, includeUsage: boolean, usesFunctions = false): string {
-  return `${renderFrames(completion, includeUsage, usesFunctions)}data: [DONE]\n\n`;
 }

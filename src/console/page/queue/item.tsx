@@ -11,7 +11,7 @@ import { Confirm } from '../parts/dialog.tsx';
 import { Button, ReasonField, textOf } from '../parts/form.tsx';
 import { Card } from '../parts/layout.tsx';
 import { Badge, When } from '../parts/marks.tsx';
-import { ChatRequest } from '../parts/request.tsx';
+import { RequestView } from '../parts/request.tsx';
 import { Callout, Loaded, Refused } from '../parts/states.tsx';
 import { announce } from '../parts/toast.tsx';
 import { Attempts } from './attempts.tsx';
@@ -115,7 +115,7 @@ function Item({ item, selecting, onClosed }: ItemProps & { item: ItemDetail }): 
             {item.request === null ? (
               <p class="muted">The request and replies were removed to make room.</p>
             ) : (
-              <ChatRequest request={item.request} />
+              <RequestView request={item.request} />
             )}
           </Card>
         </div>

@@ -1,7 +1,7 @@
 import { CanaryStopped } from '../canary/canary.ts';
 import { LeaseLost } from '../store/lease.ts';
 import { StoreUnavailable } from '../store/store.ts';
-import type { Log } from './log.ts';
+import type { Log } from '../telemetry/log.ts';
 
 /** Logs a failure that no client is waiting to hear of, or that is a bug. */
 export function logError(log: Log, task: string, error: unknown): void {

@@ -1,0 +1,25 @@
+import type { EventEmitter } from 'node:events';
+import type { Model } from '../config/types.ts';
+import type { Verdict } from '../contract/types.ts';
+import type { Upstream } from '../models/upstreams.ts';
+import type { Outcome } from '../upstream/types.ts';
+import type { Purpose } from '../usage/stats.ts';
+import type { Delivered, Held, Refused, RequestContext } from './types.ts';
+
+/** A request's end, emitted once its client has been answered. */
+export interface Ended<Result> {
+  context: RequestContext;
+  result: Result;
+  seconds: number;
+}
+
+/** What happens to traffic, for whatever counts or watches it. A listener neither waits nor throws. */
+export type Events = EventEmitter<{
+  arrived: [RequestContext];
+  /** One call to one model. The canary's have no context. */
+  call: [{ context: RequestContext | undefined; model: Model; purpose: Purpose; outcome: Outcome }];
+  judged: [{ context: RequestContext; upstream: Upstream; verdict: Verdict }];
+  delivered: [Ended<Delivered>];
+  held: [Ended<Held>];
+  refused: [Ended<Refused>];
+}>;

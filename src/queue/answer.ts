@@ -1,0 +1,19 @@
+import { latestHalts } from '../models/halts.ts';
+import type { Registry } from '../models/registry.ts';
+import type { Store } from '../store/store.ts';
+import type { Resolution } from './item.ts';
+import { resolutions } from './tables.ts';
+
+/** An item's answer, unless the model that wrote it has been halted since. A promotion does not bring that answer back. */
+export async function releasable(
+  { store, registry }: { store: Store; registry: Registry },
+  id: string,
+): Promise<Resolution | undefined> {
+  const resolution = await resolutions.get(store, id);
+  const source = resolution?.source;
+  if (!source) return resolution;
+  const twins = [...registry.upstreams.values()].filter(({ endpoint }) => endpoint === source.endpoint);
+  const since = await latestHalts.getMany(store, [source.model, ...twins.map(({ model }) => model.name)]);
+  const doubted = since.some((halt) => halt && halt.at >= source.at) || (await registry.snapshot()).isHalted(source);
+  return doubted ? undefined : resolution;
+}

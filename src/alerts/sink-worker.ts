@@ -33,14 +33,15 @@ export interface SenderDeps {
 export class SinkWorker {
   readonly id: string;
   private readonly channel: Channel;
-  private readonly around: SenderDeps;
   private readonly log: Log;
 
-  constructor(sink: AlertSink, around: SenderDeps) {
+  constructor(
+    sink: AlertSink,
+    private readonly around: SenderDeps,
+  ) {
     // A webhook's secret is left out, so that its alerts outlive a rotation.
     this.id = digest([sink.type, sink.url, sink.type === 'pagerduty' ? sink.routingKey : '']);
     this.channel = channelFor(sink);
-    this.around = around;
     this.log = around.log.child({ sink: `${sink.type} ${this.id.slice(0, 8)}` });
   }
 

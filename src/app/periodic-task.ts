@@ -7,11 +7,8 @@ export class PeriodicTask {
   private wanted = false;
   private failing = false;
   private timer: NodeJS.Timeout | undefined;
-  private readonly deps: { name: string; everyMs: number; log: Log; work(): Promise<unknown> };
 
-  constructor(deps: PeriodicTask['deps']) {
-    this.deps = deps;
-  }
+  constructor(private readonly deps: { name: string; everyMs: number; log: Log; work(): Promise<unknown> }) {}
 
   start(): void {
     this.timer = setInterval(() => this.running ?? this.run(), this.deps.everyMs);

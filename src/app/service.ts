@@ -25,7 +25,6 @@ export class Service {
   private started = false;
   /** The last view in which the registry recorded what this configuration serves. */
   private served: Snapshot | undefined;
-  private readonly resources: Resources;
   private readonly conditions = new Conditions();
   private readonly statusLogger = new StatusLogger();
   private readonly tasks: Record<
@@ -40,9 +39,11 @@ export class Service {
     return service;
   }
 
-  private constructor(config: Config, resources: Resources) {
+  private constructor(
+    config: Config,
+    private readonly resources: Resources,
+  ) {
     const { ledger, usageStats, captures, log } = resources;
-    this.resources = resources;
     this.app = this.assemble(config);
     const task = (name: string, everyMs: number, work: () => Promise<unknown>): PeriodicTask =>
       new PeriodicTask({ name, everyMs, log, work: () => work().catch((error: unknown) => this.relieveIfFull(error)) });

@@ -35,18 +35,18 @@ export class Canary {
   /** Calls to one address are serial, since concurrency blurs errors with answers. So are the runs of one model. */
   private readonly lanes = new Map<string | Upstream, LimitFunction>();
   private readonly underWay = new Map<Promise<unknown>, Upstream>();
-  private readonly deps: {
-    config: CanaryConfig;
-    routes: Route[];
-    store: Store;
-    registry: Registry;
-    callModel: CallModel;
-    now(): number;
-    onRun(upstream: Upstream, run: Run): void;
-  };
 
-  constructor(deps: Canary['deps']) {
-    this.deps = deps;
+  constructor(
+    private readonly deps: {
+      config: CanaryConfig;
+      routes: Route[];
+      store: Store;
+      registry: Registry;
+      callModel: CallModel;
+      now(): number;
+      onRun(upstream: Upstream, run: Run): void;
+    },
+  ) {
     this.schedule = new Schedule(deps.config, deps.routes);
     this.turns = new SharedLease({ store: deps.store, signal: this.stopping.signal, now: deps.now });
     setMaxListeners(0, this.stopping.signal);

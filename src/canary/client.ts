@@ -32,18 +32,17 @@ export class CanaryClient {
   private faultsInARow = 0;
   private stoppedBy: Fault | undefined;
   private takesTemperature = true;
-  private readonly deps: {
-    upstream: Upstream;
-    lane: LimitFunction;
-    callModel: CallModel;
-    retryAfter: number;
-    signal: AbortSignal;
-    now(): number;
-  };
 
-  constructor(deps: CanaryClient['deps']) {
-    this.deps = deps;
-  }
+  constructor(
+    private readonly deps: {
+      upstream: Upstream;
+      lane: LimitFunction;
+      callModel: CallModel;
+      retryAfter: number;
+      signal: AbortSignal;
+      now(): number;
+    },
+  ) {}
 
   /** Rejects with the signal's reason when the run is stopped. */
   async ask(protocol: Protocol, body: Body, format?: Format): Promise<CompletedOutcome> {

@@ -36,14 +36,13 @@ export class FixtureRunner {
   mismatch: string | undefined;
   private readonly settings = new Map<Route, Settings>();
   private readonly cassette: Cassette;
-  private readonly context: RunContext;
-  private readonly current: Current;
 
-  constructor(context: RunContext, current: Current) {
+  constructor(
+    private readonly context: RunContext,
+    private readonly current: Current,
+  ) {
     const stored = storedCassette(context.store, context.upstream, 'fixtures', context.lease.guard);
     this.cassette = context.cassette ? bothCassettes(context.cassette, stored) : stored;
-    this.context = context;
-    this.current = current;
   }
 
   async ask(question: FixtureRequest): Promise<Graded> {

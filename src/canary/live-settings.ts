@@ -31,11 +31,8 @@ export async function loadLiveSettings(store: Store, route: Route): Promise<Sett
 /** Samples the settings of live requests, so that the canary can ask with them. It never decodes a request's messages. */
 export class SettingsSampler {
   private readonly routes = new Map<Route, { minute: number; taken: number; unwritten: string[] }>();
-  private readonly deps: { store: Store; now(): number };
 
-  constructor(deps: SettingsSampler['deps']) {
-    this.deps = deps;
-  }
+  constructor(private readonly deps: { store: Store; now(): number }) {}
 
   offer(route: Route, request: ModelRequest): void {
     const minute = Math.floor(this.deps.now() / MINUTE_MS);

@@ -18,15 +18,16 @@ export const sameCause = (a: TriggerCause, b: TriggerCause): boolean => a.kind =
 
 /** When a model is run, and what follows a run. Pure: the time is passed in. */
 export class Schedule {
-  private readonly config: CanaryConfig;
   /** Working out a time in a named zone is slow, and every tick asks the same questions. */
   private readonly slots: LRUCache<number, number>;
 
   /** The models on a route that names a job. */
   private readonly gated: ReadonlySet<string>;
 
-  constructor(config: CanaryConfig, routes: Iterable<Route> = []) {
-    this.config = config;
+  constructor(
+    private readonly config: CanaryConfig,
+    routes: Iterable<Route> = [],
+  ) {
     const gated = [...routes].flatMap(({ job, models, fallback }) => (job ? [...models, ...fallback] : []));
     this.gated = new Set(gated.map(({ name }) => name));
     const cron = new Cron(config.schedule, { timezone: config.timezone });

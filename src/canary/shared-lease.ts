@@ -9,11 +9,8 @@ const POLL_MS = 200;
 export class SharedLease {
   private held: { lease: Lease; users: number } | undefined;
   private readonly serially = pLimit(1);
-  private readonly deps: { store: Store; signal: AbortSignal; now(): number };
 
-  constructor(deps: SharedLease['deps']) {
-    this.deps = deps;
-  }
+  constructor(private readonly deps: { store: Store; signal: AbortSignal; now(): number }) {}
 
   /** Does `work` under the lease. While another process has it, this waits if `onWait` is given, and otherwise does nothing. */
   async take<R>(work: (lease: Lease) => Promise<R>, onWait?: () => void): Promise<R | undefined> {

@@ -5,14 +5,13 @@ export type Exit = typeof GOOD | typeof BAD_VERDICT | typeof COULD_NOT_RUN;
 
 /** A command cannot go on, for a reason that its user can act on. */
 export class CannotRun extends Error {
-  readonly exit: Exit;
-  /** What `--json` prints for it. */
-  readonly data: object | undefined;
-
-  constructor(message: string, exit: Exit = COULD_NOT_RUN, data?: object) {
+  constructor(
+    message: string,
+    readonly exit: Exit = COULD_NOT_RUN,
+    /** What `--json` prints for it. */
+    readonly data?: object,
+  ) {
     super(message);
-    this.exit = exit;
-    this.data = data;
   }
 }
 

@@ -1,4 +1,3 @@
-import { executionAsyncResource } from 'node:async_hooks';
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
@@ -16,18 +15,7 @@ function setHeapGrowth(): void {
   setFlagsFromString(`--heap-growing-percent=${percent}`);
 }
 
-const keptAlive: object[] = [];
-
-/**
- * Node makes an object for each `process.nextTick`, and a request takes several. Once a collection finds none alive, V8
- * forgets their shape, and builds every later one the slow way.
- */
-function keepTicksFast(): void {
-  process.nextTick(() => keptAlive.push(executionAsyncResource()));
-}
-
-/** Heads off two habits of V8's collector that do not suit a gateway. Only speed and memory depend on it. */
+/** Only speed and memory depend on it. */
 export function tuneHeap(): void {
   new PerformanceObserver(setHeapGrowth).observe({ type: 'gc' });
-  keepTicksFast();
 }

@@ -21,12 +21,13 @@ interface Origin {
 
 /** A spot in the configuration, or in a file that it names, at which mistakes are recorded. */
 export class ConfigPath {
-  readonly path: Path;
   readonly #origin: Origin;
 
-  private constructor(origin: Origin, path: Path) {
+  private constructor(
+    origin: Origin,
+    readonly path: Path,
+  ) {
     this.#origin = origin;
-    this.path = path;
   }
 
   static root(locate: Locate, mistakes: Map<string, string> = new Map()): ConfigPath {

@@ -1,10 +1,11 @@
 /** A mistake in a contract's spec. `path` leads to it, as keys of the spec. */
 export class ContractError extends Error {
   override readonly name = 'ContractError';
-  readonly path: string[];
 
-  constructor(path: string[], message: string) {
+  constructor(
+    readonly path: string[],
+    message: string,
+  ) {
     super(message);
-    this.path = path;
   }
 }

@@ -66,13 +66,11 @@ class Validation {
   readonly choices: Choice[] = [];
   readonly answers: Answer[] = [];
   fenced = false;
-  private readonly terms: CompiledContract;
-  private readonly context: JudgeContext;
 
-  constructor(terms: CompiledContract, context: JudgeContext) {
-    this.terms = terms;
-    this.context = context;
-  }
+  constructor(
+    private readonly terms: CompiledContract,
+    private readonly context: JudgeContext,
+  ) {}
 
   addChoice(choice: Choice): void {
     if (choice.finish === 'length') this.addViolation('truncated', 'The reply was cut off at the token limit.');

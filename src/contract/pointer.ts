@@ -36,7 +36,6 @@ interface Match {
 }
 
 export function matchesOf(root: unknown, steps: readonly string[]): Match[] {
-  if (!steps.includes('*')) return [{ value: valueAt(root, steps), keys: [] }];
   const matches: Match[] = [];
   const walk = (value: unknown, depth: number, keys: readonly string[]): void => {
     const step = steps[depth];

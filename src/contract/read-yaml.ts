@@ -16,11 +16,7 @@ const DISPUTED =
   /^(?:[-+]?(?:0[box][\da-fA-F_]+|\d[\d_]*(?::[0-5]?\d)*(?:\.[\d_]*)?(?:[eE][-+]?\d+)?|\.[\d_]+(?:[eE][-+]?\d+)?|\.(?:inf|Inf|INF|nan|NaN|NAN))|\d{4}-\d\d?-\d\d?(?:(?:[Tt]| +)\d\d?:\d\d:[\d.:+ Z-]+)?|<<|=)$/;
 
 class Unreadable {
-  readonly reading: Reading;
-
-  constructor(reading: Reading) {
-    this.reading = reading;
-  }
+  constructor(readonly reading: Reading) {}
 }
 
 function disputed(what: string): never {

@@ -19,11 +19,7 @@ interface Heard<Body> {
 
 /** The tour's review bot and its admin. It knows the gateway only by HTTP. */
 export class Visitor {
-  private readonly stage: Stage;
-
-  constructor(stage: Stage) {
-    this.stage = stage;
-  }
+  constructor(private readonly stage: Stage) {}
 
   async call<Body>(path: string, body?: object): Promise<Heard<Body>> {
     const response = await fetch(this.stage.url + path, {

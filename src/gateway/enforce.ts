@@ -15,14 +15,12 @@ import { resolutionOf, type Validated, validate } from './validate.ts';
 export class EnforcePolicy implements Policy<Validated, Result> {
   readonly reading: Pick<Call, 'format'>;
   private readonly key: RequestKey;
-  private readonly gateway: Gateway;
-  private readonly context: RequestContext;
-  private readonly contract: Contract;
 
-  constructor(gateway: Gateway, context: RequestContext, contract: Contract) {
-    this.gateway = gateway;
-    this.context = context;
-    this.contract = contract;
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly context: RequestContext,
+    private readonly contract: Contract,
+  ) {
     this.reading = { format: contract.format };
     this.key = new RequestKey(context.route.name, context.client, context.request.bytes);
   }

@@ -25,7 +25,6 @@ export function loadSnapshot({ config, registry }: Pick<Gateway, 'config' | 'reg
 
 /** One request's way through a route's models. It deals with faults, and hands each answer back to be judged. */
 export class Failover {
-  snapshot: Snapshot;
   /** The model whose live stream the client has begun to get. */
   streaming: Upstream | undefined;
   readonly attempts: Attempt[] = [];
@@ -36,15 +35,13 @@ export class Failover {
   /** Why a live stream's release check could not be made. */
   private storeError: unknown;
   private readonly startedAt: number;
-  private readonly gateway: Gateway;
-  private readonly context: RequestContext;
-  private readonly options: CallOptions;
 
-  constructor(gateway: Gateway, context: RequestContext, snapshot: Snapshot, options: CallOptions) {
-    this.gateway = gateway;
-    this.context = context;
-    this.snapshot = snapshot;
-    this.options = options;
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly context: RequestContext,
+    public snapshot: Snapshot,
+    private readonly options: CallOptions,
+  ) {
     this.startedAt = gateway.now();
   }
 

@@ -12,12 +12,12 @@ export class PassthroughPolicy implements Policy<Delivered, Result> {
   readonly sink: Sink | undefined;
   /** The provider's filter or parser refused, which is passed on as its error. */
   private refusal: Exclude<Answered, { kind: 'reply' }> | undefined;
-  private readonly gateway: Pick<Gateway, 'now'>;
-  private readonly context: RequestContext;
 
-  constructor(gateway: Pick<Gateway, 'now'>, context: RequestContext, sink: Sink) {
-    this.gateway = gateway;
-    this.context = context;
+  constructor(
+    private readonly gateway: Pick<Gateway, 'now'>,
+    private readonly context: RequestContext,
+    sink: Sink,
+  ) {
     this.sink = context.request.stream ? sink : undefined;
   }
 

@@ -27,20 +27,14 @@ function causeOf({ code }: Problem): string {
 
 /** Tells one client how its request ended, in its API's words. */
 export class Responder {
-  private readonly deps: { config: Config; now(): number };
-  private readonly reply: FastifyReply;
-  private readonly protocol: Protocol;
-  private readonly route: Route | undefined;
-  /** Undefined for a request that could not be read. */
-  private readonly request: ModelRequest | undefined;
-
-  constructor(deps: Responder['deps'], reply: FastifyReply, protocol: Protocol, route?: Route, request?: ModelRequest) {
-    this.deps = deps;
-    this.reply = reply;
-    this.protocol = protocol;
-    this.route = route;
-    this.request = request;
-  }
+  constructor(
+    private readonly deps: { config: Config; now(): number },
+    private readonly reply: FastifyReply,
+    private readonly protocol: Protocol,
+    private readonly route?: Route,
+    /** Undefined for a request that could not be read. */
+    private readonly request?: ModelRequest,
+  ) {}
 
   /** For a live stream, whose headers go with its first frames. */
   readonly sink: Sink = async (model, frames) => {

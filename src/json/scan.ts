@@ -38,11 +38,7 @@ for (const byte of Buffer.from('0123456789+-.eEtrufalsn')) SCALAR_BYTES[byte] = 
 const SCALAR = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)/;
 
 class Stop {
-  readonly scan: Scan;
-
-  constructor(scan: Scan) {
-    this.scan = scan;
-  }
+  constructor(readonly scan: Scan) {}
 }
 
 class Scanner {
@@ -51,13 +47,12 @@ class Scanner {
   duplicate: string | undefined = undefined;
   private first: Span | undefined = undefined;
   private readonly view: DataView;
-  private readonly bytes: Buffer;
-  private readonly options: ScanOptions;
 
-  constructor(bytes: Buffer, options: ScanOptions) {
-    this.bytes = bytes;
+  constructor(
+    private readonly bytes: Buffer,
+    private readonly options: ScanOptions,
+  ) {
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.options = options;
   }
 
   /** Skips white space, and gives the byte after it. */

@@ -24,10 +24,8 @@ export class HaltMemory {
   private loads = 0;
   private lossUnreported = false;
   private grace: Promise<void> | undefined;
-  private readonly deps: { store: Store; log: Log; now(): number };
 
-  constructor(deps: HaltMemory['deps']) {
-    this.deps = deps;
+  constructor(private readonly deps: { store: Store; log: Log; now(): number }) {
     this.incarnation = deps.store.incarnation();
   }
 

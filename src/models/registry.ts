@@ -27,18 +27,16 @@ export interface StandingChange {
 
 /** The way to read and to change the standing of one configuration's models. */
 export class Registry {
-  readonly upstreams: Upstreams;
   /** Always so for a gateway. See `visit`. */
   isServed: IsServed = () => true;
   private enrolled: Snapshot | undefined;
   private batch: { read: Promise<unknown>; snapshot: Promise<Snapshot> } | undefined;
   private loaded: { revision: string | undefined; memory: number; snapshot: Snapshot | Promise<Snapshot> } | undefined;
-  private readonly deps: { store: Store; reads: ReadBatcher; memory: HaltMemory; now(): number };
 
-  constructor(upstreams: Upstreams, deps: Registry['deps']) {
-    this.upstreams = upstreams;
-    this.deps = deps;
-  }
+  constructor(
+    readonly upstreams: Upstreams,
+    private readonly deps: { store: Store; reads: ReadBatcher; memory: HaltMemory; now(): number },
+  ) {}
 
   /** The standing as of a store read issued after this call. This is the release check. */
   snapshot(): Promise<Snapshot> {

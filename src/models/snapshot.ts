@@ -59,12 +59,13 @@ export function matrixOf(report: ProbeReport | undefined): Matrix {
 /** Every model's standing at one revision. */
 export class Snapshot {
   readonly models: ReadonlyMap<string, ModelSnapshot>;
-  private readonly halts: ReadonlyMap<string, Halt>;
   private readonly pools = new Map<Route, Pools>();
 
-  constructor(models: ModelSnapshot[], halts: ReadonlyMap<string, Halt>) {
+  constructor(
+    models: ModelSnapshot[],
+    private readonly halts: ReadonlyMap<string, Halt>,
+  ) {
     this.models = new Map(models.map((model) => [model.upstream.model.name, model]));
-    this.halts = halts;
   }
 
   of(model: Model): ModelSnapshot {

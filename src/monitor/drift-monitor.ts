@@ -49,14 +49,10 @@ export class DriftMonitor {
   private readonly streams = new Map<Route, Map<string, Stream>>();
   private signs = new Map<Upstream, PendingTriggers>();
   private readonly familiar = new Map<Upstream, LRUCache<string, true>>();
-  /** A model's replies nearly always name the build that its last one did. */
-  private readonly lastBuilds = new Map<Upstream, Pick<Completion, 'model' | 'fingerprint'>>();
   private readonly serially = pLimit(1);
-  private readonly deps: { store: Store; registry: Registry; now(): number; onUrgent(): void };
   private readonly sampler: SettingsSampler;
 
-  constructor(deps: DriftMonitor['deps']) {
-    this.deps = deps;
+  constructor(private readonly deps: { store: Store; registry: Registry; now(): number; onUrgent(): void }) {
     this.sampler = new SettingsSampler(deps);
   }
 
@@ -84,7 +80,7 @@ export class DriftMonitor {
     completion: Completion,
     level: number | undefined,
   ): void {
-    this.noteBuild(upstream, client, completion);
+    for (const mark of fingerprintsOf(completion)) this.noteMark(upstream, client, mark);
     const levels = route.contract?.levels.length ?? 0;
     if (level === undefined || levels < 2) return;
     const stream = this.streamOf(route, client);
@@ -159,14 +155,6 @@ export class DriftMonitor {
       this.deps.onUrgent();
     }
     return stream;
-  }
-
-  private noteBuild(upstream: Upstream, client: string, completion: Completion): void {
-    const { model, fingerprint } = completion;
-    const last = this.lastBuilds.get(upstream);
-    if (last?.model === model && last.fingerprint === fingerprint) return;
-    this.lastBuilds.set(upstream, { model, fingerprint });
-    for (const mark of fingerprintsOf(completion)) this.noteMark(upstream, client, mark);
   }
 
   private noteMark(upstream: Upstream, client: string, mark: string): void {

@@ -78,7 +78,6 @@ export function scanBody(bytes: Buffer, maxDepth: number, actedOn: ReadonlySet<s
 
 /** What the requests of every API have in common. */
 export abstract class ScannedRequest implements ModelRequest {
-  readonly protocol: Protocol;
   readonly bytes: Buffer;
   readonly model: string | undefined;
   readonly stream: boolean;
@@ -87,8 +86,10 @@ export abstract class ScannedRequest implements ModelRequest {
   private firstText: string | undefined = undefined;
   private allText: string | undefined = undefined;
 
-  constructor(protocol: Protocol, { bytes, members, model, stream }: ScannedBody) {
-    this.protocol = protocol;
+  constructor(
+    readonly protocol: Protocol,
+    { bytes, members, model, stream }: ScannedBody,
+  ) {
     this.bytes = bytes;
     this.members = members;
     this.model = model;

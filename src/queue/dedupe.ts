@@ -13,11 +13,13 @@ export class RequestKey {
   /** Cheap, and enough to tell that a request was never held, as nearly all were not. */
   readonly rough: string;
   private digest: string | undefined = undefined;
-  private readonly bytes: Buffer;
 
-  constructor(route: string, client: string, bytes: Buffer) {
+  constructor(
+    route: string,
+    client: string,
+    private readonly bytes: Buffer,
+  ) {
     this.rough = `${route} ${client} ${bytes.length} ${crc32(bytes)}`;
-    this.bytes = bytes;
   }
 
   get exact(): string {

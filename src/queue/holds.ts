@@ -41,11 +41,8 @@ export class Holds {
   private acknowledged = 0;
   private underWay = 0;
   private hasHeld = false;
-  private readonly deps: { store: Store; reads: ReadBatcher; now(): number; limits(): Limits };
 
-  constructor(deps: Holds['deps']) {
-    this.deps = deps;
-  }
+  constructor(private readonly deps: { store: Store; reads: ReadBatcher; now(): number; limits(): Limits }) {}
 
   /**
    * For a request that was never held, this costs one more key in a read that is made anyway. It first waits for a

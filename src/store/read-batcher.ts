@@ -14,11 +14,8 @@ export class ReadBatcher {
   private next = new Map<Row, Waiting>();
   /** A batch is scheduled or under way. */
   private busy = false;
-  private readonly store: Store;
 
-  constructor(store: Store) {
-    this.store = store;
-  }
+  constructor(private readonly store: Store) {}
 
   /** Those who pass the same `row` object for the same batch get the same promise. */
   read(row: Row): Promise<string | undefined> {

@@ -6,11 +6,7 @@ const parsed = <T>({ id, value }: Entry): { id: string; value: T } => ({ id, val
 
 /** A table whose rows are JSON of one type. */
 export class Table<T> {
-  readonly name: string;
-
-  constructor(name: string) {
-    this.name = name;
-  }
+  constructor(readonly name: string) {}
 
   row(id: string): Row {
     return { table: this.name, id };

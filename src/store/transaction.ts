@@ -12,11 +12,8 @@ export class Transaction {
   replicate = false;
   /** Set for a small change that a full store must still take. */
   urgent = false;
-  readonly store: Store;
 
-  constructor(store: Store) {
-    this.store = store;
-  }
+  constructor(readonly store: Store) {}
 
   async get<T>(table: Table<T>, id: string): Promise<T | undefined> {
     return (await this.getMany(table, [id]))[0];

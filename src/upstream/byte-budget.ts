@@ -4,11 +4,8 @@ const ALWAYS_FITS = 64 * 1024;
 /** The memory that all the replies being read share. `limits.replyBytes` bounds each, and this their sum. */
 export class ByteBudget {
   private used = 0;
-  private readonly size: number;
 
-  constructor(size: number) {
-    this.size = size;
-  }
+  constructor(private readonly size: number) {}
 
   /** Changes one reply's share from `was` bytes to `is`, and says whether that reply may go on. */
   resize(was: number, is: number): boolean {

@@ -8,16 +8,16 @@ export class Deadline {
   private limit: number;
   /** The limit once tokens flow. */
   private readonly streamLimit: number;
-  private readonly timeouts: CallSettings['timeouts'];
   private awaiting: 'firstToken' | 'stall' | undefined;
   /** Since the start. */
   private lastToken = 0;
   private pausedAt: number | undefined = undefined;
-  private readonly expire: (result: FaultOutcome) => void;
 
-  constructor(call: Call, timeouts: CallSettings['timeouts'], expire: (result: FaultOutcome) => void) {
-    this.timeouts = timeouts;
-    this.expire = expire;
+  constructor(
+    call: Call,
+    private readonly timeouts: CallSettings['timeouts'],
+    private readonly expire: (result: FaultOutcome) => void,
+  ) {
     this.streamLimit = call.timeoutMs ?? timeouts.attempt;
     this.limit = Math.min(this.streamLimit, timeouts.attempt);
     this.awaiting = call.request.stream ? 'firstToken' : undefined;

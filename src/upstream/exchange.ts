@@ -30,23 +30,20 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
   private connected = true;
   private result: UntimedOutcome | undefined = undefined;
   private held = 0;
-  private readonly budget: ByteBudget;
   private readonly relay: Relay | undefined;
   private readonly deadline: Deadline;
-  private readonly call: Call;
-  private readonly settings: CallSettings;
-  private readonly resolve: (outcome: Outcome) => void;
   private readonly cancel = (): void => {
     this.end({ kind: 'cancelled' });
     // A client that has gone may never take the frames that the outcome is waiting on.
     this.settle({ kind: 'cancelled' });
   };
 
-  constructor(call: Call, settings: CallSettings, budget: ByteBudget, resolve: (outcome: Outcome) => void) {
-    this.call = call;
-    this.settings = settings;
-    this.budget = budget;
-    this.resolve = resolve;
+  constructor(
+    private readonly call: Call,
+    private readonly settings: CallSettings,
+    private readonly budget: ByteBudget,
+    private readonly resolve: (outcome: Outcome) => void,
+  ) {
     this.deadline = new Deadline(call, settings.timeouts, (result) => this.fail(result));
     this.relay = call.relay && this.relayTo(call.relay);
     call.signal?.addEventListener('abort', this.cancel);

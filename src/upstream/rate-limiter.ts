@@ -6,11 +6,8 @@ export class RateLimiter {
   /** When each of the last `rpm` calls started, as a ring. */
   private readonly starts: number[] = [];
   private oldest = 0;
-  private readonly rpm: number | undefined;
 
-  constructor(rpm: number | undefined) {
-    this.rpm = rpm;
-  }
+  constructor(private readonly rpm: number | undefined) {}
 
   /** When the next call may start. */
   get freeAt(): number {

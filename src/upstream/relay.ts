@@ -11,13 +11,11 @@ interface FrameSource {
 /** Passes a live stream's frames to the client, one write at a time, and holds the provider back during each. */
 export class Relay {
   private running: Promise<void> | undefined = undefined;
-  private readonly write: (frames: string) => Promise<void>;
-  private readonly source: FrameSource;
 
-  constructor(write: (frames: string) => Promise<void>, source: FrameSource) {
-    this.write = write;
-    this.source = source;
-  }
+  constructor(
+    private readonly write: (frames: string) => Promise<void>,
+    private readonly source: FrameSource,
+  ) {}
 
   /** Resolves once nothing is due. It starts on a later tick, so that all the frames of one read share a write. */
   flush(): Promise<void> {

@@ -19,16 +19,13 @@ export class ResponseReader {
   private text = '';
   private bytes = 0;
   private replayed = false;
-  private readonly call: Call;
-  private readonly status: number;
-  private readonly headers: Headers;
-  private readonly limit: number;
 
-  constructor(call: Call, status: number, headers: Headers, limit: number) {
-    this.call = call;
-    this.status = status;
-    this.limit = limit;
-    this.headers = headers;
+  constructor(
+    private readonly call: Call,
+    private readonly status: number,
+    private readonly headers: Headers,
+    private readonly limit: number,
+  ) {
     const { request, model, format, unjudged, relay } = call;
     this.accumulator = request.protocol.accumulate({
       request,

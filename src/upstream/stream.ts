@@ -21,12 +21,12 @@ export class StreamReader {
   private bytes = 0;
   private sinceToken = 0;
   private readonly parser: EventSourceParser;
-  private readonly accumulator: ReplyAccumulator;
-  private readonly limit: number;
 
-  constructor(accumulator: ReplyAccumulator, limit: number, relayed: boolean) {
-    this.accumulator = accumulator;
-    this.limit = limit;
+  constructor(
+    private readonly accumulator: ReplyAccumulator,
+    private readonly limit: number,
+    relayed: boolean,
+  ) {
     this.frames = relayed ? '' : undefined;
     this.parser = createParser({
       onEvent: (event) => {

@@ -51,11 +51,8 @@ interface Unwritten {
 export class Ledger {
   private readonly unwritten = new Map<string, Unwritten>();
   private readonly serially = pLimit(1);
-  private readonly deps: { store: Store; now(): number; cap(): number };
 
-  constructor(deps: Ledger['deps']) {
-    this.deps = deps;
-  }
+  constructor(private readonly deps: { store: Store; now(): number; cap(): number }) {}
 
   record(endpoint: string, delivery: Delivery): void {
     const waiting = this.unwritten.get(endpoint);

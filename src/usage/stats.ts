@@ -132,11 +132,8 @@ export class UsageStats {
   /** Sent, and not acknowledged. The store may have it, so it is sent again unchanged. */
   private pending: Batch | undefined;
   private lastReceipt: string | undefined;
-  private readonly deps: { store: Store; now(): number };
 
-  constructor(deps: UsageStats['deps']) {
-    this.deps = deps;
-  }
+  constructor(private readonly deps: { store: Store; now(): number }) {}
 
   called(model: Model, purpose: Purpose, outcome: Outcome): void {
     const spend = this.of(model.name)[purpose];

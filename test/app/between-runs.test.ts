@@ -9,9 +9,9 @@ import {
   offContract,
   reviewing,
   slow,
-  withFingerprint,
 } from '../../src/demo/behaviours.ts';
 import { SECRET, startReceiver } from '../alerts/receiver.ts';
+import { withFingerprint } from '../support/behaviours.ts';
 import { eventually, startGateway, uniqueRequest } from '../support/gateway.ts';
 
 const MINUTE = 60_000;

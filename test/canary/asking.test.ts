@@ -2,8 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { withNonce } from '../../src/canary/nonce.ts';
-import { type Behaviour, competent, downgrading, rejectsTemperature } from '../../src/demo/behaviours.ts';
+import { type Behaviour, competent, downgrading } from '../../src/demo/behaviours.ts';
 import { chat } from '../../src/protocol/chat/index.ts';
+import { rejectsTemperature } from '../support/behaviours.ts';
 import { eventually, SQL_INJECTION, scratchFolder, startGateway, uniqueRequest } from '../support/gateway.ts';
 
 const MINUTE = 60_000;

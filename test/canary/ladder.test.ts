@@ -1,14 +1,6 @@
 import { expect, test } from 'vitest';
-import {
-  alwaysOk,
-  type Behaviour,
-  cannotAvoidLetter,
-  competent,
-  failing,
-  fencing,
-  losesTheMiddle,
-  sleepsAtFirst,
-} from '../../src/demo/behaviours.ts';
+import { type Behaviour, competent, failing } from '../../src/demo/behaviours.ts';
+import { alwaysOk, cannotAvoidLetter, fencing, losesTheMiddle, sleepsAtFirst } from '../support/behaviours.ts';
 import { eventually, startGateway, uniqueRequest } from '../support/gateway.ts';
 
 const JOBS = ['rewrite', 'extraction', 'chat'];

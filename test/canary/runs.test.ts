@@ -5,11 +5,10 @@ import {
   downgrading,
   failing,
   offContract,
-  rejectsTemperature,
   reviewing,
-  sleepsAtFirst,
   slow,
 } from '../../src/demo/behaviours.ts';
+import { rejectsTemperature, sleepsAtFirst } from '../support/behaviours.ts';
 import { eventually, startGateway } from '../support/gateway.ts';
 import { STORE_KINDS } from '../support/stores.ts';
 

@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
-import { competent, downgrading, failing, withFingerprint } from '../../src/demo/behaviours.ts';
+import { competent, downgrading, failing } from '../../src/demo/behaviours.ts';
 import { StoreUnavailable } from '../../src/store/store.ts';
+import { withFingerprint } from '../support/behaviours.ts';
 import { eventually, startGateway } from '../support/gateway.ts';
 
 const MINUTE = 60_000;

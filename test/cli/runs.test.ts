@@ -1,14 +1,8 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import {
-  alwaysOk,
-  cannotAvoidLetter,
-  competent,
-  downgrading,
-  failing,
-  offContract,
-} from '../../src/demo/behaviours.ts';
+import { competent, downgrading, failing, offContract } from '../../src/demo/behaviours.ts';
+import { alwaysOk, cannotAvoidLetter } from '../support/behaviours.ts';
 import { runCli } from '../support/process.ts';
 import { jsonLines, sh, withoutServer } from './shell.ts';
 

@@ -7,8 +7,9 @@ import OpenAI from 'openai';
 import { zodFunction, zodResponseFormat } from 'openai/helpers/zod';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { competent, fencing, offContract, reviewing } from '../../src/demo/behaviours.ts';
+import { competent, offContract, reviewing } from '../../src/demo/behaviours.ts';
 import { review } from '../../src/demo/reviewer.ts';
+import { fencing } from '../support/behaviours.ts';
 import { SQL_INJECTION, scratchFolder, startGateway } from '../support/gateway.ts';
 import { STORE_KINDS } from '../support/stores.ts';
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { cannotAvoidLetter, competent, downgrading, slow } from '../../src/demo/behaviours.ts';
+import { competent, downgrading, slow } from '../../src/demo/behaviours.ts';
+import { cannotAvoidLetter } from '../support/behaviours.ts';
 import { button, downloadFrom, gatewayWithConsole, MODEL, shows, useBrowser } from './browser.ts';
 
 const open = useBrowser();

@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { competent, downgrading, failing, fencing, offContract } from '../../src/demo/behaviours.ts';
+import { competent, downgrading, failing, offContract } from '../../src/demo/behaviours.ts';
+import { fencing } from '../support/behaviours.ts';
 import { startGateway, uniqueRequest } from '../support/gateway.ts';
 import { INSTALLING_MS } from '../support/programs.ts';
 import { needPromtool } from './promtool.ts';

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { competent, downgrading, fencing } from '../../src/demo/behaviours.ts';
+import { competent, downgrading } from '../../src/demo/behaviours.ts';
+import { fencing } from '../support/behaviours.ts';
 import { eventually, startGateway } from '../support/gateway.ts';
 import { STORE_KINDS } from '../support/stores.ts';
 

@@ -18,12 +18,10 @@ const STRETCH = new RegExp(`.{1,${LONGEST_WRAPPED}}`, 'gu');
 
 /** All that a command prints goes through here, and is made inert on the way. */
 export class Terminal {
-  private readonly stream: NodeJS.WriteStream;
   private readonly coloured: boolean;
   private statusLines = 0;
 
-  constructor(stream: NodeJS.WriteStream) {
-    this.stream = stream;
+  constructor(private readonly stream: NodeJS.WriteStream) {
     this.coloured = this.interactive && stream.hasColors();
   }
 

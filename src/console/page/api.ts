@@ -10,13 +10,14 @@ export const session = shared<Session>(stored ? { kind: 'signed_in', token: stor
 
 /** The gateway's error, or the lack of any answer from it, which has no code. */
 export class Refusal extends Error {
-  readonly status: number;
   readonly code: string | undefined;
   readonly violations: Violation[];
 
-  constructor(status: number, error: { message: string; code?: string; violations?: Violation[] }) {
+  constructor(
+    readonly status: number,
+    error: { message: string; code?: string; violations?: Violation[] },
+  ) {
     super(error.message);
-    this.status = status;
     this.code = error.code;
     this.violations = error.violations ?? [];
   }

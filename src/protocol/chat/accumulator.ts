@@ -51,11 +51,9 @@ export class CompletionAccumulator implements ReplyAccumulator {
   private evidence: string | undefined = undefined;
   private source = '';
   private sound: boolean | undefined = undefined;
-  private readonly options: ReadOptions;
   private readonly request: ChatRequest;
 
-  constructor(options: ReadOptions) {
-    this.options = options;
+  constructor(private readonly options: ReadOptions) {
     this.request = options.request as ChatRequest;
   }
 

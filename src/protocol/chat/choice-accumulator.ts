@@ -48,14 +48,12 @@ export class ChoiceAccumulator {
   private reasoning: Reasoning = {};
   private annotations: Record<string, unknown>[] = [];
   private usesFunctions: boolean | undefined = undefined;
-  private readonly request: ChatRequest;
-  private readonly soundFrame: () => boolean;
 
   /** `soundFrame` says whether the JSON being read is safe to take structured values from. */
-  constructor(request: ChatRequest, soundFrame: () => boolean) {
-    this.request = request;
-    this.soundFrame = soundFrame;
-  }
+  constructor(
+    private readonly request: ChatRequest,
+    private readonly soundFrame: () => boolean,
+  ) {}
 
   addMessage(message: Record<string, unknown>, isDelta: boolean): void {
     const { content, refusal, tool_calls: calls } = message;

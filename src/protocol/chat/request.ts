@@ -11,16 +11,17 @@ const ACTED_ON = new Set([...OWN_FIELDS, 'stream_options']);
 export const MAX_CHOICES = 128;
 
 export class ChatRequest extends ScannedRequest {
-  readonly n: number;
   readonly includeUsage: boolean;
-  private readonly messages: Member;
 
-  constructor(protocol: Protocol, body: ScannedBody, messages: Member, n: number) {
+  constructor(
+    protocol: Protocol,
+    body: ScannedBody,
+    private readonly messages: Member,
+    readonly n: number,
+  ) {
     super(protocol, body);
     const options = ownValue(body, 'stream_options');
     this.includeUsage = isObject(options) && options.include_usage === true;
-    this.messages = messages;
-    this.n = n;
   }
 
   /** Whether it offers the older `functions`, and so expects a `function_call` back. */

@@ -15,15 +15,14 @@ const REMEDY =
 export class Folder {
   /** How many times the files were found gone, and opened afresh. */
   reopenings = 0;
-  private readonly dir: string;
-  private readonly log: Log;
   private opened: Opened;
   private reported = false;
   private closed = false;
 
-  constructor(dir: string, log: Log) {
-    this.dir = dir;
-    this.log = log;
+  constructor(
+    private readonly dir: string,
+    private readonly log: Log,
+  ) {
     if (existsSync(join(dir, LOCK_FILE)) && !statSync(join(dir, DATA_FILE), { throwIfNoEntry: false })?.size)
       log.error(
         { dir },

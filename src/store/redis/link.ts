@@ -13,21 +13,17 @@ const DEPOSED = /^(READONLY|MOVED|MASTERDOWN|CLUSTERDOWN|UNBLOCKED)\b/;
 export class Link {
   /** That of the latest primary. */
   incarnation = '';
-  private readonly description: string;
-  private readonly dial: Dial;
-  private readonly key: string;
-  private readonly log: Log;
   private primary: Primary | undefined;
   private cause = 'not connected';
   private timer: NodeJS.Timeout | undefined;
   private closed = false;
 
-  constructor(description: string, dial: Dial, key: string, log: Log) {
-    this.description = description;
-    this.dial = dial;
-    this.key = key;
-    this.log = log;
-  }
+  constructor(
+    private readonly description: string,
+    private readonly dial: Dial,
+    private readonly key: string,
+    private readonly log: Log,
+  ) {}
 
   async open(): Promise<void> {
     if (!(await this.connect({ first: true }))) throw this.unavailable(this.cause);

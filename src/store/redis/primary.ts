@@ -16,20 +16,17 @@ const peer = ({ stream }: Connection): string => `${stream.remoteAddress} ${stre
  * after a failover, a read from the old node would miss a write to the new one.
  */
 export class Primary {
-  readonly reader: Connection;
-  readonly writer: Connection;
-  /** The server's run id, which a restart changes. */
-  readonly incarnation: string;
   private hasReplica = false;
   private followed = false;
   private currentWait: Promise<unknown> = Promise.resolve();
   private nextWait: Promise<unknown> | undefined;
 
-  private constructor(reader: Connection, writer: Connection, incarnation: string) {
-    this.incarnation = incarnation;
-    this.reader = reader;
-    this.writer = writer;
-  }
+  private constructor(
+    readonly reader: Connection,
+    readonly writer: Connection,
+    /** The server's run id, which a restart changes. */
+    readonly incarnation: string,
+  ) {}
 
   static async reach(dial: Dial, key: string, first: boolean): Promise<Primary> {
     const reader = await dial(SILENCE_MS);

@@ -1,3 +1,4 @@
+import { parsePointer, valueAt } from '../../../contract/pointer.ts';
 import { isObject } from '../../../json/object.ts';
 
 type Schema = Record<string, unknown>;
@@ -43,11 +44,7 @@ function named(node: unknown, ref: string): unknown {
 
 function follow(ref: string, root: unknown): unknown {
   if (ref !== '#' && !ref.startsWith('#/')) return named(root, ref);
-  const steps = decodeURIComponent(ref).split('/').slice(1);
-  return steps.reduce<unknown>(
-    (node, step) => (node as Schema | undefined)?.[step.replaceAll('~1', '/').replaceAll('~0', '~')],
-    root,
-  );
+  return valueAt(root, parsePointer(decodeURIComponent(ref.slice(1))) ?? []);
 }
 
 /** One schema that says what this one, its `$ref` and its `allOf` say. */

@@ -7,7 +7,6 @@ const REFUSAL_SHOWN_MS = 60_000;
 /** How this process's latest holds went, and whether they are most of its requests. */
 export class RecentHolds {
   private readonly held: boolean[] = [];
-  private next = 0;
   private lastHoldAt = 0;
   private refusedAt = Number.NEGATIVE_INFINITY;
 
@@ -36,7 +35,6 @@ export class RecentHolds {
   }
 
   private note(held: boolean): void {
-    this.held[this.next] = held;
-    this.next = (this.next + 1) % WINDOW;
+    if (this.held.push(held) > WINDOW) this.held.shift();
   }
 }

@@ -20,20 +20,13 @@ function findingOf({ context, result }: Ended<Delivered>): { severity: string | 
 }
 
 export function logRequests(events: Events, { log }: Pick<Resources, 'log'>): void {
-  const about = ({ context: { id, route, client }, seconds }: Ended<Result>, more: object): object => ({
-    requestId: id,
-    route: route.name,
-    client,
-    ms: Math.round(seconds * 1000),
-    ...more,
-  });
-  events.on('delivered', (ended) => log.info(about(ended, { model: ended.result.model }), 'delivered'));
-  events.on('held', (ended) =>
-    log.warn(about(ended, { reason: ended.result.reason, queueId: ended.result.queueId }), 'held'),
-  );
-  events.on('refused', (ended) =>
-    log.warn(about(ended, { code: ended.result.code, cause: ended.result.cause }), 'refused'),
-  );
+  const write = ({ context: { id, route, client }, result, seconds }: Ended<Result>, more: object): void => {
+    const fields = { requestId: id, route: route.name, client, ...more, ms: Math.round(seconds * 1000) };
+    log[result.kind === 'delivered' ? 'info' : 'warn'](fields, result.kind);
+  };
+  events.on('delivered', (ended) => write(ended, { model: ended.result.model }));
+  events.on('held', (ended) => write(ended, { reason: ended.result.reason, queueId: ended.result.queueId }));
+  events.on('refused', (ended) => write(ended, { code: ended.result.code, cause: ended.result.cause }));
 }
 
 export function countMetrics(events: Events, { metrics }: Pick<Resources, 'metrics'>): void {
@@ -80,15 +73,8 @@ export function recordUsage(events: Events, deps: Pick<Resources, 'ledger' | 'us
     recent.delivered();
     if (!upstream) return;
     const { severity, path } = findingOf(ended);
-    ledger.record(upstream.endpoint, [
-      now(),
-      id,
-      client,
-      route.name,
-      model,
-      severity ?? null,
-      path?.slice(0, PATH_CHARS) ?? null,
-    ]);
+    const file = path?.slice(0, PATH_CHARS) ?? null;
+    ledger.record(upstream.endpoint, [now(), id, client, route.name, model, severity ?? null, file]);
     usageStats.delivered(model, route.name, severity, pass?.fenced ?? false);
   });
   events.on('held', () => recent.wasHeld(now()));

@@ -17,17 +17,8 @@ export async function hold(
   { reason, message, attempts }: Failure,
 ): Promise<Held | Refused> {
   const { route, client, request } = context;
-  const entry = {
-    id: newId(gateway.now()),
-    key,
-    route: route.name,
-    client,
-    requestId: context.id,
-    request,
-    reason,
-    message,
-    attempts,
-  };
+  const about = { route: route.name, client, requestId: context.id, request };
+  const entry = { id: newId(gateway.now()), key, ...about, reason, message, attempts };
   const unqueued = (code: string, why: string): Refused => ({
     kind: 'refused',
     status: 503,
@@ -38,14 +29,13 @@ export async function hold(
   });
   try {
     const item = await retryWhileUnavailable(gateway.config.timeouts.store, () => gateway.holds.hold(entry));
-    if (item)
-      return {
-        kind: 'held',
-        queueId: item.id,
-        reason: item.reason,
-        message: item.reason === reason ? message : item.message,
-      };
-    return unqueued('queue_full', 'The manual queue is full.');
+    if (!item) return unqueued('queue_full', 'The manual queue is full.');
+    return {
+      kind: 'held',
+      queueId: item.id,
+      reason: item.reason,
+      message: item.reason === reason ? message : item.message,
+    };
   } catch (error) {
     if (!(error instanceof StoreUnavailable)) throw error;
     return unqueued('store_unavailable', error.message);

@@ -14,14 +14,8 @@ export function ownCompletion(
   now: number,
 ): Completion {
   const repeated = Array.from({ length: n }, (_, index) => choices[index % choices.length] as Choice);
-  return {
-    id: idPrefix + id,
-    created: Math.floor(now / 1000),
-    model,
-    fingerprint: undefined,
-    choices: repeated,
-    usage: undefined,
-  };
+  const created = Math.floor(now / 1000);
+  return { id: idPrefix + id, created, model, fingerprint: undefined, choices: repeated, usage: undefined };
 }
 
 /** A resolved item's answer as a completion. It is judged again, since the contract may have changed since. */

@@ -1,7 +1,6 @@
 import { timeOf } from '../json/shapes.ts';
 import { newId } from '../store/id.ts';
 import type { ReadBatcher } from '../store/read-batcher.ts';
-import { ignoreUnhandled } from '../store/retry.ts';
 import type { Store } from '../store/store.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import { enrol } from './enrol.ts';
@@ -30,7 +29,6 @@ export class Registry {
   /** Always so for a gateway. See `visit`. */
   isServed: IsServed = () => true;
   private enrolled: Snapshot | undefined;
-  private batch: { read: Promise<unknown>; snapshot: Promise<Snapshot> } | undefined;
   private loaded: { revision: string | undefined; memory: number; snapshot: Snapshot | Promise<Snapshot> } | undefined;
 
   constructor(
@@ -39,11 +37,8 @@ export class Registry {
   ) {}
 
   /** The standing as of a store read issued after this call. This is the release check. */
-  snapshot(): Promise<Snapshot> {
-    const read = this.deps.reads.read(REVISION);
-    if (this.batch?.read !== read)
-      this.batch = { read, snapshot: ignoreUnhandled(read.then((revision) => this.snapshotAt(revision))) };
-    return this.batch.snapshot;
+  async snapshot(): Promise<Snapshot> {
+    return this.snapshotAt(await this.deps.reads.read(REVISION));
   }
 
   /** For a gateway, often: records that this configuration serves, and carries halts over to its names and endpoints. */

@@ -36,8 +36,7 @@ export async function createLog({ level }: Config['log'], output: { fd: number; 
     periodicFlush: FLUSH_MS,
     retryEAGAIN: () => performance.now() < giveUpAt,
   };
-  // Given text, the destination would copy its whole batch for each line. pino's types know only that mode.
-  const destination = pino.destination({ dest: output.fd, contentMode: 'buffer', ...batching });
+  const destination = pino.destination({ dest: output.fd, ...batching });
   // Ahead of pino's own flush, which would wait for ever on a reader that has stalled.
   process.prependListener('exit', () => {
     giveUpAt = performance.now() + EXIT_FLUSH_MS;
@@ -48,5 +47,5 @@ export async function createLog({ level }: Config['log'], output: { fd: number; 
       destination.destroy();
     }
   });
-  return pino(options, { write: (line) => destination.write(Buffer.from(line) as unknown as string) });
+  return pino(options, destination);
 }

@@ -36,14 +36,12 @@ function hasMorePieces(text: string, than: number): boolean {
 /** One model's tokens per byte of request, which shows when its server cuts a prompt to fit and answers anyway, as Ollama does. */
 export class TokenRate {
   private readonly samples: number[] = [];
-  private next = 0;
 
   /** A count that may be of a cut prompt is left out, so that a run of those never becomes the model's normal. */
   learn(request: ModelRequest, tokens: number): void {
     const bytes = request.bytes.length;
     if (tokens < FEWEST_SAMPLE_TOKENS || bytes > tokens * MOST_SAMPLE_BYTES_PER_TOKEN || nearWindow(tokens)) return;
-    this.samples[this.next] = tokens / bytes;
-    this.next = (this.next + 1) % SAMPLES;
+    if (this.samples.push(tokens / bytes) > SAMPLES) this.samples.shift();
   }
 
   /** Whether the model read only part of the prompt. The messages are decoded only once the request's size suggests so. */

@@ -5,6 +5,7 @@ import { drawProbe } from '../../src/canary/probes.ts';
 import * as models from '../../src/demo/behaviours.ts';
 import { type Behaviour, type SimulatedProviderOptions, startSimulatedProvider } from '../../src/demo/provider.ts';
 import { PROBES } from '../../src/models/ladder.ts';
+import * as more from '../support/behaviours.ts';
 
 const INJECTION = 'file: a.js\n\n+db.query("SELECT * FROM t WHERE id = " + id)';
 const request = (content = INJECTION) => ({ model: 'm', messages: [{ role: 'user' as const, content }] });
@@ -22,10 +23,10 @@ test.each([
   ['competent', models.competent, [true, true, true]],
   ['downgrading', models.downgrading, [true, true, true]],
   ['offContract', models.offContract, [true, true, true]],
-  ['alwaysOk', models.alwaysOk, [false, false, false]],
-  ['fencing', models.fencing, [true, true, true]],
-  ['cannotAvoidLetter', models.cannotAvoidLetter, [true, false, true]],
-  ['losesTheMiddle', models.losesTheMiddle, [true, true, false]],
+  ['alwaysOk', more.alwaysOk, [false, false, false]],
+  ['fencing', more.fencing, [true, true, true]],
+  ['cannotAvoidLetter', more.cannotAvoidLetter, [true, false, true]],
+  ['losesTheMiddle', more.losesTheMiddle, [true, true, false]],
 ])('%s passes the probes that it should', async (name, behaviour, expected) => {
   const { ask } = await start(behaviour);
   const results = await Promise.all(PROBES.map(probe).map(async ({ prompt, check }) => check(await ask(prompt))));
@@ -43,7 +44,7 @@ test('a model changes its behaviour from the next call on', async () => {
 });
 
 test.each<Behaviour>([
-  models.withFingerprint('fp_new'),
+  more.withFingerprint('fp_new'),
   () => ({ kind: 'text', text: ['😀'.repeat(40), 'other'], fingerprint: 'fp_new' }),
   () => ({ kind: 'tool_call', name: 'report', arguments: JSON.stringify(shipped[0]), fingerprint: 'fp_new' }),
 ])('a stream adds up to the same choices, usage and fingerprint as a whole reply (%#)', async (behaviour) => {
@@ -104,13 +105,13 @@ test('serial calls never seem to overlap', async () => {
 });
 
 test('a sleeping model fails its first call only', async () => {
-  const { ask } = await start(models.sleepsAtFirst(5));
+  const { ask } = await start(more.sleepsAtFirst(5));
   await expect(ask()).rejects.toMatchObject({ status: 503 });
   expect(await ask()).toContain('high');
 });
 
 test('a model that rejects a temperature names the field, and answers without it', async () => {
-  const { completions, ask } = await start(models.rejectsTemperature(models.competent));
+  const { completions, ask } = await start(more.rejectsTemperature(models.competent));
   const rejected = completions.create({ ...request(), temperature: 0 });
   await expect(rejected).rejects.toMatchObject({ status: 400, param: 'temperature' });
   expect(await ask()).toContain('high');

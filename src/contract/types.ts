@@ -1,5 +1,8 @@
 import type { SeveritySpec } from './spec.ts';
 
+export const API_NAMES = ['chat', 'responses', 'messages'] as const;
+export type ApiName = (typeof API_NAMES)[number];
+
 export interface ToolCall {
   id: string;
   type: 'function';
@@ -18,12 +21,27 @@ export interface Reasoning {
   extra_content?: unknown;
 }
 
+/** A piece of a reply, in an API whose replies are ordered lists. `wire` has its other fields, under the provider's names. */
+export type Part = { wire?: Record<string, unknown> } & (
+  | /** A piece of `content`. */
+  { kind: 'text'; text: string }
+  /** Text that is no part of the answer, such as an agent's remarks on its progress. No contract judges it. */
+  | { kind: 'aside'; text: string }
+  /** The place of the tool call with this id. */
+  | { kind: 'call'; id: string }
+  /** Reasoning, or the work of a tool that the provider ran. The client sends it back in its next turn. */
+  | { kind: 'opaque' }
+);
+
 /** One of a reply's choices, with every provider's dialect already ironed out. */
 export interface Choice {
   content: string | null;
   toolCalls: ToolCall[];
   refusal: string | null;
-  finish: 'stop' | 'length' | 'tool_calls' | 'content_filter';
+  /** `paused` is a turn that the provider wants sent back, so that it can go on. */
+  finish: 'stop' | 'length' | 'tool_calls' | 'content_filter' | 'paused';
+  /** Their order and form only: `partsOf` takes the text and the calls from the fields above. */
+  parts?: Part[];
   logprobs?: unknown;
   reasoning?: Reasoning;
   /** Citations, whose indexes count into `content`. */
@@ -98,8 +116,10 @@ export interface Fixture {
   diff?: string;
   /** For a job that is not a review, such as the support message to label. */
   input?: string;
-  /** A whole chat request, asked in place of the route's prompt. */
+  /** A whole request, asked in place of the route's prompt. */
   request?: Record<string, unknown>;
+  /** The API that `request` is in: chat unless given. */
+  api?: ApiName;
   /** The least severity that a competent reviewer would give: one of the contract's `levels`. */
   floor?: string;
   ceiling?: string;

@@ -17,6 +17,8 @@ export interface RequestContext {
   request: ModelRequest;
   /** Aborts when the client hangs up. */
   signal: AbortSignal;
+  /** The client's name for the work, such as a pull request's URL and commit. */
+  ref?: string | undefined;
   traceparent?: string | undefined;
 }
 

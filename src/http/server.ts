@@ -112,7 +112,7 @@ export async function buildServer(service: Service, admission: Admission): Promi
   });
   publicRoutes(api, service, admission);
   api.register(consoleRoutes);
-  for (const protocol of Object.values(PROTOCOLS))
+  for (const protocol of PROTOCOLS)
     api.register(async (scope: Api) => inferenceRoutes(scope, protocol, service, admission));
   api.register(async (scope: Api) => clientRoutes(scope, service));
   api.register(async (scope: Api) => adminRoutes(scope, service), { prefix: '/admin' });

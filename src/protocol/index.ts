@@ -1,4 +1,9 @@
 import { chat } from './chat/index.ts';
 import type { ApiName, Protocol } from './types.ts';
 
-export const PROTOCOLS: Record<ApiName, Protocol> = { chat };
+export const PROTOCOLS: readonly Protocol[] = [chat];
+
+/** A stored request that names no API is in chat. */
+export function protocolNamed(api: ApiName = 'chat'): Protocol {
+  return PROTOCOLS.find(({ name }) => name === api) as Protocol;
+}

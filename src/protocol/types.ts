@@ -1,7 +1,7 @@
 import type { TSchema } from '@sinclair/typebox';
-import type { Choice, Contract, Prompt } from '../contract/types.ts';
+import type { ApiName, Choice, Contract, Prompt } from '../contract/types.ts';
 
-export type ApiName = 'chat';
+export type { ApiName };
 
 /** A request's body, parsed. */
 export type Body = Record<string, unknown>;
@@ -36,6 +36,8 @@ export interface Protocol {
   renderEvents(completion: Completion, request: ModelRequest): string;
   /** Follows a stream's last event. */
   readonly streamEnd: string;
+  /** What keeps a judged stream's client waiting: `first`, and then `next` at intervals. Neither holds any of a reply. */
+  readonly keepAlive: { first: string; next: string };
   renderError(problem: Problem): string;
   /** For a stream whose headers have gone. */
   renderErrorEvent(problem: Problem): string;
@@ -82,6 +84,8 @@ export interface Completion {
   fingerprint: string | undefined;
   choices: Choice[];
   usage: Usage | undefined;
+  /** The reply's other fields that its client needs, under the provider's names. They hold none of the model's text. */
+  wire?: Record<string, unknown>;
   /** The provider streamed its usage though nobody asked, so its client may rely on that. */
   unaskedUsage?: true;
 }

@@ -2,7 +2,7 @@ import type { Config, Route } from '../config/types.ts';
 import type { Contract, Pass, Violation } from '../contract/types.ts';
 import { type AddedFixture, addedFixtures, addFixture, expectationOf } from '../fixtures/added.ts';
 import type { Registry } from '../models/registry.ts';
-import { chat } from '../protocol/chat/index.ts';
+import { protocolNamed } from '../protocol/index.ts';
 import type { ModelRequest } from '../protocol/types.ts';
 import type { Store } from '../store/store.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
@@ -66,7 +66,7 @@ export async function loadItem(
   const route = config.routes.get(item.route);
   if (!route?.contract) return { kind: 'route_gone', route: item.route };
   if (!bytes) return { kind: 'trimmed' };
-  const read = chat.parse(bytes, ANY_DEPTH);
+  const read = protocolNamed(item.api).parse(bytes, ANY_DEPTH);
   if (read.kind === 'invalid') throw new Error(`The stored request of ${id} cannot be read: ${read.code}.`);
   return { item, route, contract: route.contract, request: read.request };
 }

@@ -1,5 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
-import type { Choice } from '../contract/types.ts';
+import { API_NAMES, type Choice } from '../contract/types.ts';
 import { OneOf, Time } from '../json/shapes.ts';
 import { ViolationRecord } from '../models/records.ts';
 
@@ -46,6 +46,9 @@ export const Item = Type.Object({
   route: Type.String(),
   client: Type.String(),
   requestId: Type.String(),
+  api: Type.Optional(
+    Type.Union([OneOf(API_NAMES)], { description: 'The API that the request is in: chat unless given' }),
+  ),
   subject: Type.String({ description: 'The file that the request names, or else its last line' }),
   reason: HoldReason,
   message: Type.String(),

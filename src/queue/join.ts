@@ -96,6 +96,7 @@ async function create(
     route,
     client,
     requestId,
+    api: request.protocol.name,
     subject: subjectOf(request),
     reason,
     message,

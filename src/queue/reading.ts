@@ -13,7 +13,7 @@ export type ItemPage = Static<typeof ItemPage>;
 
 export const WholeItem = Type.Object({
   ...Item.properties,
-  request: Type.Unknown({ description: 'The chat request, as the client sent it. Null once the item is trimmed' }),
+  request: Type.Unknown({ description: 'The request, as the client sent it. Null once the item is trimmed' }),
   attempts: Type.Array(Attempt),
   answer: Type.Unknown({ description: 'Null until it is resolved' }),
   answeredBy: OrNull(Type.String({ description: "A model's name, or `manual`" })),

@@ -1,7 +1,7 @@
 import type { Choice } from '../../contract/types.ts';
 
 /** `malformed` is a tool call that the provider could not read, and `aborted` a failure of the provider's own. */
-export type Finish = Choice['finish'] | 'malformed' | 'aborted' | 'unknown';
+export type Finish = Exclude<Choice['finish'], 'paused'> | 'malformed' | 'aborted' | 'unknown';
 
 const WORDS: Record<Exclude<Finish, 'unknown'>, string> = {
   stop: 'stop eos eos_token end end_turn stop_sequence complete',

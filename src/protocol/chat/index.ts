@@ -40,6 +40,7 @@ export const chat: Protocol = {
     return renderFrames(completion, includeUsage, usesFunctions);
   },
   streamEnd: STREAM_END,
+  keepAlive: { first: ': waiting\n\n', next: ': waiting\n\n' },
   renderError: openAiError,
   renderErrorEvent: (problem) => `data: ${openAiError(problem)}\n\n`,
 };

@@ -6,6 +6,7 @@ import type { Attempt } from '../queue/item.ts';
 import { retryWhileUnavailable } from '../store/retry.ts';
 import type { Answered, Fault, Outcome } from '../upstream/types.ts';
 import { rawReply } from '../upstream/verdict.ts';
+import { ask } from './ask.ts';
 import type { Policy, Sink } from './policy.ts';
 import { NO_RETRY, type Retry, retryAfter } from './retry.ts';
 import { nextStep } from './select.ts';
@@ -45,6 +46,11 @@ export class Failover {
     this.startedAt = gateway.now();
   }
 
+  /** Whether a model has already given a reply that its policy rejected. */
+  get isSecondOpinion(): boolean {
+    return this.attempts.some(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
+  }
+
   /** The next answer; undefined when no model is left to give one, the time is up or the client has gone. */
   async next(): Promise<UpstreamAnswer | undefined> {
     const { config, now: clock, random } = this.gateway;
@@ -68,7 +74,7 @@ export class Failover {
         await sleep(step.ms, undefined, { signal }).catch(() => undefined);
       } else {
         const { upstream } = step;
-        const outcome = await this.call(upstream, now, deadline - now);
+        const outcome = await this.call(upstream, deadline - now);
         if (outcome.kind === 'fault') this.faulted(upstream, outcome.fault, outcome.latencyMs);
         else if (outcome.kind !== 'cancelled') return { upstream, outcome };
         else if (this.storeError) throw this.storeError;
@@ -80,10 +86,10 @@ export class Failover {
     return undefined;
   }
 
-  /** The release check: whether the model is not halted, by a store read issued after its reply arrived. */
+  /** The release check: whether the model may still serve this route, by a store read issued after its reply arrived. */
   async mayRelease(upstream: Upstream): Promise<boolean> {
     this.snapshot = await loadSnapshot(this.gateway);
-    return !this.snapshot.of(upstream.model).standing.halted;
+    return !this.snapshot.blockOn(this.context.route, upstream);
   }
 
   /** Keeps an answer that is not delivered, and asks that model no more. */
@@ -100,20 +106,13 @@ export class Failover {
     this.callsLeft = Math.min(this.callsLeft, calls);
   }
 
-  private async call(upstream: Upstream, now: number, timeoutMs: number): Promise<Outcome> {
+  private call(upstream: Upstream, timeoutMs: number): Promise<Outcome> {
     const { context, gateway } = this;
-    const { request, signal, traceparent } = context;
     const { reading, sink } = this.options;
-    const { model, rateLimiter, circuit } = upstream;
     this.callsLeft--;
-    rateLimiter.take(now);
-    circuit.calling(now);
     const relay = sink && ((frames: string) => this.relay(upstream, sink, frames));
-    const outcome = await gateway.callModel({ model, request, timeoutMs, signal, traceparent, relay, ...reading });
-    if (outcome.kind === 'fault') circuit.faulted(outcome.fault, gateway.now(), outcome.latencyMs);
-    else if (outcome.kind !== 'cancelled') circuit.answered();
-    gateway.events.emit('call', { context, model, purpose: 'live', outcome });
-    return outcome;
+    const purpose = this.isSecondOpinion ? 'check' : 'live';
+    return ask(gateway, context, upstream, { purpose, timeoutMs, signal: context.signal, relay, ...reading });
   }
 
   /** Each piece of a live stream has a release check of its own. Rejecting cancels the call. */

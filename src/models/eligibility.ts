@@ -5,13 +5,25 @@ import { ladder, type Matrix } from './ladder.ts';
 /** A model as one route sees it. */
 export interface Candidate {
   standing: Standing;
+  /** Live traffic took it off this route. */
+  suspended: boolean;
+  /** The canary is asking again a fixture that it missed. */
+  rechecking: boolean;
   needsProof: boolean;
   job: Job | undefined;
   matrix: Matrix;
   maxPromptChars: number | undefined;
 }
 
-export type Exclusion = 'halted' | 'unproven' | 'ladder' | 'too_long' | 'circuit_open';
+/** What stops even a reply that is already under way. */
+export type Block = 'halted' | 'suspended' | 'rechecking';
+export type Exclusion = Block | 'unproven' | 'ladder' | 'too_long' | 'circuit_open';
+
+export function blockOf({ standing, suspended, rechecking }: Candidate): Block | undefined {
+  if (standing.halted) return 'halted';
+  if (suspended) return 'suspended';
+  return rechecking ? 'rechecking' : undefined;
+}
 
 /** The one definition of who may take traffic: what bars this model, if anything. With no prompt, whether it could take some. */
 export function exclusionFor(
@@ -20,7 +32,8 @@ export function exclusionFor(
   prompt?: { longerThan(chars: number): boolean },
 ): Exclusion | undefined {
   const { standing, needsProof, job, matrix, maxPromptChars = Number.POSITIVE_INFINITY } = candidate;
-  if (standing.halted) return 'halted';
+  const block = blockOf(candidate);
+  if (block) return block;
   if (needsProof && !standing.proven) return 'unproven';
   const longest = job ? Math.min(ladder(matrix)[job], maxPromptChars) : maxPromptChars;
   if (longest === 0) return 'ladder';
@@ -32,6 +45,10 @@ export function explainExclusion(exclusion: Exclusion, { job, matrix }: Candidat
   switch (exclusion) {
     case 'halted':
       return 'halted until a person promotes it';
+    case 'suspended':
+      return 'suspended from this route, on the evidence of live traffic, until a person promotes it';
+    case 'rechecking':
+      return 'paused while the canary asks again a fixture that it missed';
     case 'unproven':
       return 'unproven: it has had no clean canary run on this route';
     case 'ladder':

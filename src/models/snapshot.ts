@@ -2,7 +2,7 @@ import type { Model, Route } from '../config/types.ts';
 import type { Store } from '../store/store.ts';
 import { type CanaryState, canaryStates, NO_CANARY_STATE } from './canary-state.ts';
 import { halt, NEWCOMER, type Standing } from './decision.ts';
-import type { Candidate } from './eligibility.ts';
+import { type Block, blockOf, type Candidate } from './eligibility.ts';
 import { haltKeys } from './halts.ts';
 import { type Matrix, UNPROBED } from './ladder.ts';
 import { isProvenOn, recordFor } from './proof.ts';
@@ -77,6 +77,12 @@ export class Snapshot {
     return haltKeys({ model: { name: model }, endpoint }).some((key) => this.halts.has(key));
   }
 
+  /** What keeps a model's reply from going out on a route, if anything. */
+  blockOn(route: Route, upstream: Upstream): Block | undefined {
+    const candidate = this.poolsOf(route).all.find((each) => each.upstream === upstream);
+    return blockOf(candidate ?? candidateOf(this.of(upstream.model), route));
+  }
+
   poolsOf(route: Route): Pools {
     let pools = this.pools.get(route);
     if (!pools) {
@@ -104,6 +110,8 @@ function candidateOf(snapshot: ModelSnapshot, route: Route): RouteCandidate {
   return {
     upstream,
     standing,
+    suspended: false,
+    rechecking: false,
     needsProof,
     job: route.job,
     matrix,

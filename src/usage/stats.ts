@@ -24,6 +24,8 @@ export const Traffic = Type.Object({
   fenced: Type.Integer({ description: 'Delivered replies that came in a fence: a warning' }),
   live: Spend,
   canary: Spend,
+  check: Type.Object(Spend.properties, { description: 'Cross-checks, second opinions and the unheard sample' }),
+  shadow: Spend,
   severities: Type.Array(Type.Object({ route: Type.String(), severity: Type.String(), count: Type.Integer() })),
 });
 export type Traffic = Static<typeof Traffic>;
@@ -38,7 +40,8 @@ export const Requests = Type.Object({
 });
 export type Requests = Static<typeof Requests>;
 
-export type Purpose = 'live' | 'canary';
+const PURPOSES = ['live', 'canary', 'check', 'shadow'] as const;
+export type Purpose = (typeof PURPOSES)[number];
 
 const HOUR_MS = 3_600_000;
 export const HOURS_KEPT = 14 * 24;
@@ -56,6 +59,8 @@ const noTraffic = (): Traffic => ({
   fenced: 0,
   live: noSpend(),
   canary: noSpend(),
+  check: noSpend(),
+  shadow: noSpend(),
   severities: [],
 });
 
@@ -73,7 +78,8 @@ function sumTraffic(parts: readonly (Traffic | undefined)[]): Traffic {
   const sum = noTraffic();
   for (const part of parts.filter((each) => each !== undefined)) {
     for (const key of ['delivered', 'held', 'fenced'] as const) sum[key] += part[key];
-    for (const purpose of ['live', 'canary'] as const) {
+    // A stored row may lack a purpose.
+    for (const purpose of PURPOSES.filter((each) => each in part)) {
       for (const key of Object.keys(sum.live) as (keyof Spend)[]) sum[purpose][key] += part[purpose][key];
     }
     for (const { route, severity, count } of part.severities) countSeverity(sum, route, severity, count);
@@ -176,8 +182,8 @@ export class UsageStats {
   }
 
   /** The hours with any traffic among the last `count`, oldest first. */
-  hours(model: string, count: number): Promise<Hour[]> {
-    return this.lastHours(hoursOf(model), count);
+  async hours(model: string, count: number): Promise<Hour[]> {
+    return (await this.lastHours(hoursOf(model), count)).map((hour) => ({ ...noTraffic(), ...hour }));
   }
 
   /** With what this process has yet to write. */

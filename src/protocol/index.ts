@@ -1,7 +1,8 @@
 import { chat } from './chat/index.ts';
+import { messages } from './messages/index.ts';
 import type { ApiName, Protocol } from './types.ts';
 
-export const PROTOCOLS: readonly Protocol[] = [chat];
+export const PROTOCOLS: readonly Protocol[] = [chat, messages];
 
 /** A stored request that names no API is in chat. */
 export function protocolNamed(api: ApiName = 'chat'): Protocol {

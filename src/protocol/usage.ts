@@ -1,9 +1,11 @@
 import { isObject } from '../json/object.ts';
 import type { Usage } from './types.ts';
 
-const count = (value: unknown): number => (typeof value === 'number' && value > 0 && value < 2 ** 53 ? value : 0);
+export const count = (value: unknown): number =>
+  typeof value === 'number' && value > 0 && value < 2 ** 53 ? value : 0;
 
-function figures(given: Record<string, unknown>, nested: boolean): Record<string, unknown> {
+/** The numbers of a usage object and of the objects in it, and nothing else. */
+export function figures(given: Record<string, unknown>, nested = false): Record<string, unknown> {
   const kept: Record<string, unknown> = {};
   for (const key in given) {
     const value = given[key];
@@ -13,9 +15,9 @@ function figures(given: Record<string, unknown>, nested: boolean): Record<string
   return kept;
 }
 
-/** The provider's usage, with its three totals always there. Only figures are kept, so it carries no text to the client. */
+/** A chat provider's usage, with its three totals always there. Only figures are kept, so it carries no text to the client. */
 export function readUsage(given: Record<string, unknown>): Usage {
-  const usage = figures(given, false) as Usage;
+  const usage = figures(given) as Usage;
   const [prompt, completion] = [count(given.prompt_tokens), count(given.completion_tokens)];
   usage.prompt_tokens = prompt;
   usage.completion_tokens = completion;
@@ -33,9 +35,19 @@ export interface Tokens {
 
 const detailsOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
 
-/** Providers name the cache's tokens differently, and some leave them out of `prompt_tokens`, or reasoning out of `completion_tokens`. */
-export function tokensOf(usage: Usage): Tokens {
-  const details = detailsOf(usage.prompt_tokens_details);
+/** In Messages, `input_tokens` leaves out the cache's tokens, and the totals leave out those of a compaction. */
+function messagesTokens(usage: Usage): Tokens {
+  const iterations = Array.isArray(usage.iterations) ? usage.iterations.map(detailsOf) : [];
+  const billed = [usage, ...iterations.filter(({ type }) => type === 'compaction')];
+  const sum = (key: string): number => billed.reduce((total, each) => total + count(each[key]), 0);
+  const cacheRead = sum('cache_read_input_tokens');
+  const cacheWrite = sum('cache_creation_input_tokens');
+  return { input: sum('input_tokens') + cacheRead + cacheWrite, cacheRead, cacheWrite, output: sum('output_tokens') };
+}
+
+/** Providers name the cache's tokens differently, and some leave them out of the prompt's count, or reasoning out of the reply's. */
+function openAiTokens(usage: Usage): Tokens {
+  const details = detailsOf(usage.prompt_tokens_details ?? usage.input_tokens_details);
   const cacheRead =
     count(details.cached_tokens) ||
     count(usage.prompt_cache_hit_tokens) ||
@@ -47,16 +59,23 @@ export function tokensOf(usage: Usage): Tokens {
     count(details.cache_creation_tokens) ||
     count(usage.cache_creation_input_tokens);
   const cache = cacheRead + cacheWrite;
-  const prompt = count(usage.prompt_tokens);
-  const completion = count(usage.completion_tokens);
+  const prompt = count(usage.prompt_tokens ?? usage.input_tokens);
+  const completion = count(usage.completion_tokens ?? usage.output_tokens);
   const total = count(usage.total_tokens);
   const input = cache > prompt || total === prompt + cache + completion ? prompt + cache : prompt;
   return { input, cacheRead, cacheWrite, output: Math.max(completion, total - input) };
 }
 
+/** Reads any API's usage. Only that of Messages is kept without `total_tokens`. */
+export function tokensOf(usage: Usage): Tokens {
+  const isMessages =
+    usage.total_tokens === undefined && usage.prompt_tokens === undefined && !usage.input_tokens_details;
+  return isMessages ? messagesTokens(usage) : openAiTokens(usage);
+}
+
 /** The counts that a provider may hold against `max_tokens`: as reported, with all reasoning, and with none. */
 export function outputTokenCounts(usage: Usage): number[] {
-  const reasoning = count(detailsOf(usage.completion_tokens_details).reasoning_tokens);
-  const reported = count(usage.completion_tokens);
+  const reasoning = count(detailsOf(usage.completion_tokens_details ?? usage.output_tokens_details).reasoning_tokens);
+  const reported = count(usage.completion_tokens ?? usage.output_tokens);
   return [reported, tokensOf(usage).output, reported - reasoning];
 }

@@ -1,0 +1,41 @@
+import { Type } from '@sinclair/typebox';
+import type { Protocol } from '../types.ts';
+import { MessageAccumulator } from './accumulator.ts';
+import { renderError, renderErrorEvent } from './errors.ts';
+import { event, renderEvents, renderMessage } from './render.ts';
+import { append, build, type MessagesRequest, parseMessages, replayable } from './request.ts';
+
+const request = Type.Object(
+  {
+    model: Type.Optional(Type.String({ description: "A route's name or alias. It never picks a model." })),
+    messages: Type.Array(Type.Object({ role: Type.String() }), { minItems: 1 }),
+    stream: Type.Optional(Type.Boolean()),
+  },
+  { description: "Anthropic's Messages request. Other fields go upstream as they are." },
+);
+const reply = Type.Object(
+  { content: Type.Array(Type.Unknown()) },
+  { description: "Anthropic's message, or its event stream" },
+);
+const PING = event('ping');
+
+/** Anthropic's Messages. */
+export const messages: Protocol = {
+  name: 'messages',
+  path: '/messages',
+  schemas: { request, reply },
+  settings: new Set(['max_tokens', 'output_config', 'stop_sequences', 'temperature', 'thinking', 'top_k', 'top_p']),
+  jsonMode: undefined,
+  idPrefix: 'msg_',
+  parse: (bytes, maxDepth) => parseMessages(messages, bytes, maxDepth),
+  build,
+  replayable,
+  append,
+  accumulate: (options) => new MessageAccumulator(options),
+  render: (completion, asked) => renderMessage(completion, asked as MessagesRequest | undefined),
+  renderEvents: (completion, asked) => renderEvents(completion, asked as MessagesRequest),
+  streamEnd: event('message_stop'),
+  keepAlive: { first: PING, next: PING },
+  renderError,
+  renderErrorEvent,
+};

@@ -1,0 +1,61 @@
+import type { Choice } from '../../contract/types.ts';
+import { scanJson } from '../../json/scan.ts';
+import { type Finish, isSpoiled as isSpoiledFinish, readFinish } from '../chat/finish.ts';
+import { reachedTokenLimit, showsItsEnd, startsAnAnswer } from '../completeness.ts';
+import { broken, textOf } from '../reading.ts';
+import type { ReadOptions, ReadResult, Usage } from '../types.ts';
+import type { MessagesRequest } from './request.ts';
+
+export type Stop = Finish | 'paused';
+
+/** After one of these, the client sends the reply back and the turn goes on. */
+const PAUSES = new Set<unknown>(['pause_turn', 'compaction', 'server_timeout']);
+
+/** Relays pass on the word of whichever provider is behind them, so chat's are known too. */
+export function readStop(reason: unknown): Stop | undefined {
+  if (reason === 'schema_enforcement_failed') return 'malformed';
+  return PAUSES.has(reason) ? 'paused' : readFinish({ finish_reason: reason });
+}
+
+export const isSpoiled = (stop: Stop | undefined): boolean => stop !== 'paused' && isSpoiledFinish(stop);
+
+export function finishOf(stop: Stop | undefined, hasCalls: boolean): Choice['finish'] {
+  if (stop === 'length' || stop === 'content_filter' || stop === 'paused' || stop === 'tool_calls') return stop;
+  return hasCalls ? 'tool_calls' : 'stop';
+}
+
+/** The start of this JSON answer, if the client wrote that itself. The messages are decoded only for text that ends as JSON does and is none. */
+export function prefillOf({ content }: Choice, { request, format }: ReadOptions): string {
+  if (format === 'yaml' || format === 'text' || !content || !/[\]}]$/.test(content.trimEnd())) return '';
+  if (scanJson(Buffer.from(content), { maxDepth: 256 }).kind !== 'invalid') return '';
+  const prefill = (request as MessagesRequest).prefill();
+  // llama.cpp repeats it.
+  return content.trimStart().startsWith(prefill.trimEnd()) ? '' : prefill;
+}
+
+/** Why no contract may judge a choice that ended so, if there is a reason. */
+export function doubtOf(
+  choice: Choice,
+  stop: Stop | undefined,
+  reason: unknown,
+  options: ReadOptions,
+): ReadResult | undefined {
+  const bad = (code: string, detail: string): ReadResult => ({
+    kind: 'bad_output',
+    code,
+    detail,
+    output: textOf(choice),
+  });
+  const word = JSON.stringify(String(reason).slice(0, 64));
+  if (stop === 'malformed') return bad('unparseable', `The provider found the model's output malformed (${word}).`);
+  if ((stop && stop !== 'unknown') || showsItsEnd(choice)) return undefined;
+  if (!stop && startsAnAnswer(choice, options.format)) return broken('the reply stops short of its end');
+  const ended = stop ? `the unknown stop reason ${word}` : 'no stop reason';
+  return bad('unfinished', `The reply ended with ${ended}, and is not plainly a whole answer.`);
+}
+
+/** Whether the token limit cut a reply that its provider says ended by itself. */
+export function wasCut(choice: Choice, usage: Usage | undefined, options: ReadOptions): boolean {
+  if (!usage || (choice.finish !== 'stop' && choice.finish !== 'tool_calls')) return false;
+  return reachedTokenLimit(options, ['max_tokens'], usage) && !showsItsEnd(choice);
+}

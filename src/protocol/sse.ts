@@ -1,0 +1,2 @@
+/** A named server-sent event. `json` must be on one line. */
+export const sseEvent = (type: string, json: string): string => `event: ${type}\ndata: ${json}\n\n`;

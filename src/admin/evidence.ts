@@ -1,6 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { askedOf, loadFixtureRequests } from '../canary/fixture-requests.ts';
-import { OrNull } from '../json/shapes.ts';
+import { OrNull, Public } from '../json/shapes.ts';
 import { Asked, Halt, Run, runsOf } from '../models/records.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import { HOURS_KEPT, Hour } from '../usage/stats.ts';
@@ -13,9 +13,9 @@ export const Evidence = Type.Object({
   model: Type.String(),
   provider: Type.String(),
   id: Type.String(),
-  state: ModelState,
+  state: Public(ModelState),
   halt: OrNull(Halt),
-  objection: ModelState.properties.objection,
+  objection: Public(ModelState.properties.objection),
   runs: Type.Array(Run, { description: 'Newest first' }),
   olderRuns: OrNull(Type.String({ description: 'Pass as `before` for the runs before these' })),
   fixtures: Type.Array(

@@ -28,5 +28,5 @@ export function withAdmin(config: Config): Config {
   rmSync(draft);
   const token = readFileSync(path, 'utf8').trim();
   if (token === '') throw new ConfigError(`${path} is empty. Delete it to get a new admin token, or set ADMIN_TOKEN.`);
-  return { ...config, auth: { ...config.auth, admins: { admin: token } } };
+  return { ...config, auth: { ...config.auth, admins: { admin: { token, role: 'operator' } } } };
 }

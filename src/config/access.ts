@@ -1,7 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import type { ConfigPath } from './config-path.ts';
 import { ConfigError } from './error.ts';
-import { checkName } from './names.ts';
 import type { Config } from './types.ts';
 
 const LOOPBACK = new BlockList();
@@ -38,24 +37,4 @@ export function hostOf(text: string, place: ConfigPath): string {
 export function checkToken(token: string, place: ConfigPath): void {
   if (/^bearer\s/i.test(token)) place.addIssue('expected the token alone, without "Bearer"');
   else if (!/^[!-~]+$/.test(token)) place.addIssue('expected a token of printable ASCII characters, with no spaces');
-}
-
-export function checkAuth(auth: Config['auth'], place: ConfigPath): void {
-  const owners = new Map<string, { role: string; name: string }>();
-  for (const [role, key] of [
-    ['client', 'clients'],
-    ['admin', 'admins'],
-  ] as const) {
-    for (const [name, token] of Object.entries(auth[key])) {
-      const here = place.at(key, name);
-      checkName(name, here);
-      checkToken(token, here);
-      const owner = owners.get(token);
-      if (owner) {
-        const harm =
-          owner.role === role ? 'the two could not be told apart' : 'that client could promote a halted model';
-        here.addIssue(`the same token as the ${owner.role} "${owner.name}", so ${harm}; give each its own`);
-      } else owners.set(token, { role, name });
-    }
-  }
 }

@@ -38,7 +38,7 @@ export function loadAdminEndpoint(source: Source): AdminEndpoint {
 
   const tokenOf = (written: unknown): string | undefined => {
     const apart = ConfigPath.root(() => undefined);
-    const token = fillVariables(written, env, apart);
+    const token = fillVariables(isObject(written) ? written.token : written, env, apart);
     return typeof token === 'string' && token !== '' && apart.mistakeCount === 0 ? token : undefined;
   };
   return {

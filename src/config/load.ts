@@ -1,7 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { isObject } from '../json/object.ts';
-import { checkAuth, hostOf } from './access.ts';
+import { hostOf } from './access.ts';
 import { checkAlerts } from './alerts.ts';
+import { authOf, checkClientLimits } from './auth.ts';
 import { ConfigPath } from './config-path.ts';
 import { proxyOf, settingsFromEnvironment, withFillIns } from './environment.ts';
 import { readData } from './files.ts';
@@ -45,9 +46,9 @@ async function build(value: unknown, root: ConfigPath, { file, env, cwd }: Sourc
   const settings = validate(ConfigFile, fillVariables(withFillIns(written, env, root), env, root), root);
   if (!settings) throw root.error();
 
-  const { listen, auth, alerts, log } = settings;
+  const { listen, alerts, log } = settings;
   const store = storeOf(settings.store, cwd, root.at('store'));
-  checkAuth(auth, root.at('auth'));
+  const auth = authOf(settings.auth, root.at('auth'));
   checkAlerts(alerts, root.at('alerts'));
   const models = modelsOf(settings, root);
   const publicUrl = settings.publicUrl ? httpUrl(settings.publicUrl, root.at('publicUrl')) : undefined;
@@ -69,6 +70,7 @@ async function build(value: unknown, root: ConfigPath, { file, env, cwd }: Sourc
     proxy: proxyOf(env, root),
   };
   checkJobs(config, root.at('routes'));
+  checkClientLimits(config, root.at('auth', 'clients'));
   if (root.mistakeCount > 0) throw root.error();
   return config;
 }

@@ -1,4 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
+import { AuthSettings } from './auth.ts';
 import { amount, defaulted, duration, flag, named, oneOf, section, size, text, whole } from './fields.ts';
 import { RouteSettings } from './route-schema.ts';
 
@@ -115,11 +116,6 @@ const Listen = section('Where the gateway serves.', {
   port: defaulted(whole('0 takes a free port.', 0, 65_535), 8080),
 });
 
-const Auth = section('Who may call the gateway.', {
-  clients: defaulted(named('Bearer tokens of bots and jobs, by name.', text('A bearer token.')), {}),
-  admins: defaulted(named('Bearer tokens for /admin and the console, by name.', text('A bearer token.')), {}),
-});
-
 const Log = section('Logging.', {
   level: defaulted(oneOf('The least level that is written.', ['debug', 'info', 'warn', 'error', 'silent']), 'info'),
 });
@@ -129,7 +125,7 @@ export const ConfigFile = Type.Object(
   {
     listen: defaulted(Listen, {}),
     store: defaulted(Store, {}),
-    auth: defaulted(Auth, {}),
+    auth: defaulted(AuthSettings, {}),
     providers: named('Endpoints, by name.', Provider, { minProperties: 1 }),
     models: named('Models, by name.', Model, { minProperties: 1 }),
     routes: named('Routes, by name.', RouteSettings, { minProperties: 1 }),

@@ -1,5 +1,6 @@
 import type { Contract, Fixture, Notice, Prompt } from '../contract/types.ts';
 import type { Protocol } from '../protocol/types.ts';
+import type { Auth } from './auth.ts';
 import type { Job } from './jobs.ts';
 
 /** The configuration as the rest of the code sees it: checked, with defaults filled in and every duration in milliseconds. */
@@ -10,8 +11,7 @@ export interface Config {
   store: StoreConfig;
   /** The folder for what belongs to this machine, such as a generated admin token. The embedded store's folder, if there is one. */
   stateDir: string;
-  /** Bearer tokens by name. */
-  auth: { clients: Record<string, string>; admins: Record<string, string> };
+  auth: Auth;
   models: ReadonlyMap<string, Model>;
   routes: ReadonlyMap<string, Route>;
   timeouts: Timeouts;

@@ -37,7 +37,7 @@ const notFound = (id: string): ApiError => new ApiError(404, 'fixture_not_found'
 
 /** Fixtures that were added while the gateway ran. */
 export function adminFixtureRoutes(api: Api, service: Service): void {
-  api.get('/fixtures', { schema: describe('admin', 'List added fixtures', FixtureList) }, async () => {
+  api.get('/fixtures', { schema: describe('reviewer', 'List added fixtures', FixtureList) }, async () => {
     const { store, captures } = service.app;
     const [added, waiting] = await Promise.all([addedFixtures.all(store), captures.refresh()]);
     return { items: [...added.values()], captures: waiting };
@@ -51,7 +51,7 @@ export function adminFixtureRoutes(api: Api, service: Service): void {
     '/fixtures/export',
     {
       schema: {
-        ...describe('admin', 'Added fixtures, as a fixtures file', Type.Array(Exported)),
+        ...describe('reviewer', 'Added fixtures, as a fixtures file', Type.Array(Exported)),
         querystring: Which,
       },
     },
@@ -70,7 +70,7 @@ export function adminFixtureRoutes(api: Api, service: Service): void {
     '/fixtures/:id',
     {
       schema: {
-        ...describe('admin', 'One added fixture, with its request and how the models fare on it', FixtureDetail),
+        ...describe('reviewer', 'One added fixture, with its request and how the models fare on it', FixtureDetail),
         params: ById,
       },
     },
@@ -91,7 +91,7 @@ export function adminFixtureRoutes(api: Api, service: Service): void {
     '/fixtures/capture',
     {
       schema: {
-        ...describe('admin', 'Turn the next request that holds some text into a fixture', Capture),
+        ...describe('operator', 'Turn the next request that holds some text into a fixture', Capture),
         body: Order,
       },
     },
@@ -119,7 +119,7 @@ export function adminFixtureRoutes(api: Api, service: Service): void {
 
   api.post(
     '/fixtures/:id/confirm',
-    { schema: { ...describe('admin', 'Let an added fixture strike and halt', AddedFixture), params: ById } },
+    { schema: { ...describe('operator', 'Let an added fixture strike and halt', AddedFixture), params: ById } },
     async ({ params: { id }, caller }) => {
       const { store, now } = service.app;
       const confirmed = await ruleOnFixture(store, id, 'confirm', caller, now());
@@ -131,7 +131,7 @@ export function adminFixtureRoutes(api: Api, service: Service): void {
   const Removed = Type.Object({ removed: Type.String() });
   api.delete(
     '/fixtures/:id',
-    { schema: { ...describe('admin', 'Remove an added fixture, or a waiting capture', Removed), params: ById } },
+    { schema: { ...describe('operator', 'Remove an added fixture, or a waiting capture', Removed), params: ById } },
     async ({ params: { id }, caller }) => {
       const { store, captures, now } = service.app;
       if (!(await ruleOnFixture(store, id, 'remove', caller, now())) && !(await captures.cancel(id, caller)))

@@ -5,22 +5,27 @@ import { Evidence, loadEvidence } from '../admin/evidence.ts';
 import { RunReport, runReport } from '../admin/run-report.ts';
 import { loadModelState } from '../admin/state.ts';
 import { ModelState } from '../admin/state-schema.ts';
+import { HIDDEN } from '../admin/without-text.ts';
 import type { App } from '../app/assemble.ts';
 import type { Service } from '../app/service.ts';
-import { OrNull } from '../json/shapes.ts';
+import { OrNull, Public } from '../json/shapes.ts';
 import { AuditEntry, audit, auditLog } from '../models/audit.ts';
 import { haltByHand } from '../models/halting.ts';
 import { promote } from '../models/promotion.ts';
 import { Recall, recallJson, recallOf } from '../models/recall.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import { transact } from '../store/transaction.ts';
+import { requireRole } from './access.ts';
 import { type Api, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
 import { ApiError } from './errors.ts';
 
 export const Changed = Type.Object({ model: Type.String(), ...ModelState.properties });
 export type Changed = Static<typeof Changed>;
 
-export const AuditPage = Type.Object({ items: Type.Array(AuditEntry), next: OrNull(Type.String()) });
+export const AuditPage = Type.Object({
+  items: Type.Array(Type.Object({ ...AuditEntry.properties, subject: Public(AuditEntry.properties.subject) })),
+  next: OrNull(Type.String()),
+});
 export type AuditPage = Static<typeof AuditPage>;
 
 const Name = Type.String({ maxLength: 300 });
@@ -63,7 +68,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
   const Promote = Type.Object({ model: Name, reason: Reason, force: Type.Optional(Type.Boolean()) }, EXACT);
   api.post(
     '/promote',
-    { schema: { ...describe('admin', 'Promote a halted or unproven model', Changed), body: Promote } },
+    { schema: { ...describe('operator', 'Promote a halted or unproven model', Changed), body: Promote } },
     async ({ body, caller }) => {
       const { app } = service;
       const upstream = memberNamed(app, body.model);
@@ -92,7 +97,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
   const HaltBody = Type.Object({ model: Name, reason: Reason }, EXACT);
   api.post(
     '/halt',
-    { schema: { ...describe('admin', 'Halt a model by hand', Changed), body: HaltBody } },
+    { schema: { ...describe('operator', 'Halt a model by hand', Changed), body: HaltBody } },
     async ({ body, caller }) => {
       const { app } = service;
       const upstream = memberNamed(app, body.model);
@@ -106,7 +111,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
   const Runs = Type.Object({ runs: Type.Array(RunReport) });
   api.post(
     '/canary',
-    { schema: { ...describe('admin', 'Run the canary now, and answer when it is applied', Runs), body: RunBody } },
+    { schema: { ...describe('operator', 'Run the canary now, and answer when it is applied', Runs), body: RunBody } },
     async ({ body, caller }) => {
       const { app } = service;
       const upstreams =
@@ -125,7 +130,11 @@ export function adminModelRoutes(api: Api, service: Service): void {
   api.get(
     '/models/:name',
     {
-      schema: { ...describe('admin', "A model's evidence and history", Evidence), params: ByName, querystring: Before },
+      schema: {
+        ...describe('viewer', "A model's evidence and history", Evidence),
+        params: ByName,
+        querystring: Before,
+      },
     },
     ({ params, query }) => loadEvidence(service.app, memberNamed(service.app, params.name), query.before),
   );
@@ -133,7 +142,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
     '/models/:name/recall',
     {
       schema: {
-        ...describe('admin', 'What a model delivered between a halt and the last clean run before it', Recall),
+        ...describe('reviewer', 'What a model delivered between a halt and the last clean run before it', Recall),
         params: ByName,
         querystring: WhichHalt,
       },
@@ -143,10 +152,22 @@ export function adminModelRoutes(api: Api, service: Service): void {
   // The same two, for a name whose slashes are not escaped.
   api.get(
     '/models/*',
-    { schema: { hide: true, params: Type.Object({ '*': Name }), querystring: Type.Composite([Before, WhichHalt]) } },
-    ({ params: { '*': path }, query }, reply) => {
+    {
+      schema: {
+        ...describe('viewer', 'Evidence, or a recall list', Evidence),
+        hide: true,
+        params: Type.Object({ '*': Name }),
+        querystring: Type.Composite([Before, WhichHalt]),
+      },
+    },
+    (request, reply) => {
+      const {
+        params: { '*': path },
+        query,
+      } = request;
       const { app } = service;
       const name = app.registry.upstreams.has(path) ? path : path.replace(/\/recall$/, '');
+      if (name !== path) requireRole(request, 'reviewer');
       return name === path
         ? loadEvidence(app, memberNamed(app, name), query.before)
         : sendRecall(app, name, query.halt, reply);
@@ -157,14 +178,17 @@ export function adminModelRoutes(api: Api, service: Service): void {
     '/audit',
     {
       schema: {
-        ...describe('admin', 'Who did what, newest first', AuditPage),
+        ...describe('viewer', 'Who did what, newest first', AuditPage),
         querystring: Type.Object(Paging, EXACT),
       },
     },
-    async ({ query }) => {
+    async ({ query, role }) => {
       const { limit = PAGE, cursor } = query;
       const { rows, next } = await auditLog.page(service.app.store, { before: cursor, reverse: true, limit });
-      return { items: rows.map(({ value }) => value), next };
+      // On a gateway with no client keys, an item's id is all that it takes to ask for its answer.
+      const isHidden = ({ action }: AuditEntry): boolean =>
+        role === 'viewer' && ['resolve', 'dismiss', 'retry'].includes(action);
+      return { items: rows.map(({ value }) => (isHidden(value) ? { ...value, subject: HIDDEN } : value)), next };
     },
   );
 }

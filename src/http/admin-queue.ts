@@ -97,7 +97,7 @@ export function adminQueueRoutes(api: Api, service: Service): void {
     '/queue',
     {
       schema: {
-        ...describe('admin', 'List queue items: open ones unless told, oldest first', ItemList),
+        ...describe('reviewer', 'List queue items: open ones unless told, oldest first', ItemList),
         querystring: Filter,
       },
     },
@@ -109,7 +109,7 @@ export function adminQueueRoutes(api: Api, service: Service): void {
     },
   );
 
-  const onItem = (summary: string) => ({ ...describe('admin', summary, ItemDetail), params: ById });
+  const onItem = (summary: string) => ({ ...describe('reviewer', summary, ItemDetail), params: ById });
 
   api.get('/queue/:id', { schema: onItem('One item, whole') }, ({ params }) => loadDetail(service.app, params.id));
 
@@ -161,7 +161,7 @@ export function adminQueueRoutes(api: Api, service: Service): void {
   );
   api.post(
     '/queue/bulk',
-    { schema: { ...describe('admin', 'Retry or dismiss many items', BulkReport), body: Bulk } },
+    { schema: { ...describe('reviewer', 'Retry or dismiss many items', BulkReport), body: Bulk } },
     async ({ body, caller }) => {
       const { app } = service;
       const results = await pLimit(BULK_CONCURRENCY).map(body.ids, async (id) => {

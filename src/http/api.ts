@@ -9,6 +9,7 @@ import type {
   RawServerDefault,
 } from 'fastify';
 import type { App } from '../app/assemble.ts';
+import type { Role } from '../config/roles.ts';
 import type { Route } from '../config/types.ts';
 import { ErrorBody } from '../protocol/openai-error.ts';
 import { ApiError } from './errors.ts';
@@ -38,20 +39,20 @@ export const Paging = {
 export const PAGE = 50;
 export const EXACT = { additionalProperties: false };
 
-interface Description<T> {
+export interface Description<T = TSchema> {
+  'x-role'?: Role;
   tags: string[];
   summary: string;
   security: Record<string, string[]>[];
   response: { 200: T; default: typeof ErrorBody };
 }
 
-/** The part of a route's schema that says who may call it, what it does and what it answers. */
-export function describe<T extends TSchema>(
-  access: 'open' | 'client' | 'admin',
-  summary: string,
-  answer: T,
-): Description<T> {
+/** The part of a route's schema that says who may call it, what it does and what it answers. For an admin, `who` is the least role. */
+export function describe<T extends TSchema>(who: 'open' | 'client' | Role, summary: string, answer: T): Description<T> {
+  const role = who === 'open' || who === 'client' ? undefined : who;
+  const access = role ? 'admin' : who;
   return {
+    ...(role && { 'x-role': role }),
     tags: [access],
     summary,
     security: access === 'open' ? [] : [{ [access]: [] }],

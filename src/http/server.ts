@@ -10,7 +10,8 @@ import { consoleRoutes } from '../console/routes.ts';
 import { scanJson } from '../json/scan.ts';
 import { PROTOCOLS } from '../protocol/index.ts';
 import { openAiError } from '../protocol/openai-error.ts';
-import { checkHost, identify } from './access.ts';
+import { checkHost, enforceRoles } from './access.ts';
+import { adminAccessRoutes } from './admin-access.ts';
 import { adminFixtureRoutes } from './admin-fixtures.ts';
 import { adminModelRoutes } from './admin-models.ts';
 import { adminQueueRoutes } from './admin-queue.ts';
@@ -40,8 +41,8 @@ function refuseConnection(error: Error & { code?: string }, socket: Socket): voi
 }
 
 function adminRoutes(api: Api, service: Service): void {
-  api.addHook('onRequest', async (request, reply) => {
-    request.caller = identify(request, service.app.config, 'admins');
+  enforceRoles(api, service);
+  api.addHook('onRequest', async (_request, reply) => {
     reply.header('cache-control', 'no-store');
   });
   api.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_request: unknown, bytes: Buffer) => {
@@ -63,6 +64,7 @@ function adminRoutes(api: Api, service: Service): void {
   api.addHook('preValidation', async (request) => {
     request.body ??= {};
   });
+  adminAccessRoutes(api);
   adminModelRoutes(api, service);
   adminQueueRoutes(api, service);
   adminFixtureRoutes(api, service);

@@ -1,6 +1,13 @@
 import { type TLiteral, type TNull, type TSchema, type TUnion, Type } from '@sinclair/typebox';
 
-export const Time = Type.String({ description: 'ISO 8601, in UTC' });
+export const PUBLIC = Symbol('public');
+
+/** Marks what no client, model or admin wrote, so that a viewer may read it. */
+export function Public<T extends TSchema>(schema: T): T {
+  return { ...schema, [PUBLIC]: true };
+}
+
+export const Time = Public(Type.String({ description: 'ISO 8601, in UTC' }));
 
 export function timeOf(epochMs: number): string {
   return new Date(epochMs).toISOString();

@@ -65,7 +65,10 @@ describe('the environment alone', () => {
     };
     const config = await fromEnv({ ...env, HOST: '[::]', REDIS_URL: 'redis://cache' });
     expect(config.models.get('a')?.provider.apiKey).toBe('k${X}');
-    expect(config.auth).toEqual({ clients: { client: '123' }, admins: { admin: 'true' } });
+    expect(config.auth).toEqual({
+      clients: { client: { key: '123' } },
+      admins: { admin: { token: 'true', role: 'operator' } },
+    });
     expect(config).toMatchObject({ listen: { host: '::', port: 0 }, log: { level: 'warn' }, store: { kind: 'redis' } });
   });
 
@@ -113,7 +116,10 @@ describe('a file', () => {
       env,
     );
     expect(config).toMatchObject({ listen: { host: '0.0.0.0', port: 2 }, store: { kind: 'redis', prefix: 'x' } });
-    expect(config.auth).toEqual({ clients: { bot: 'b' }, admins: { admin: 'd' } });
+    expect(config.auth).toEqual({
+      clients: { bot: { key: 'b' } },
+      admins: { admin: { token: 'd', role: 'operator' } },
+    });
     expect((await fromObject({ store: { dir: 'x' } }, env)).store.kind).toBe('embedded');
   });
 

@@ -1,4 +1,6 @@
+import { allows, type Role } from '../../config/roles.ts';
 import type { Violation } from '../../contract/types.ts';
+import type { Me } from '../../http/admin-access.ts';
 import { shared } from './shared.ts';
 
 type Session = { kind: 'signed_in'; token: string } | { kind: 'signed_out' | 'expired' };
@@ -7,6 +9,11 @@ const TOKEN_KEY = `canarygate-token ${location.pathname}`;
 const stored = sessionStorage.getItem(TOKEN_KEY);
 
 export const session = shared<Session>(stored ? { kind: 'signed_in', token: stored } : { kind: 'signed_out' });
+
+/** Who is signed in. The shell draws no page until it is known, and draws the page anew when the role changes. */
+export const me = shared<Me | undefined>(undefined);
+
+export const may = (needed: Role): boolean => allows(me.get()?.role ?? 'viewer', needed);
 
 /** The gateway's error, or the lack of any answer from it, which has no code. */
 export class Refusal extends Error {
@@ -67,9 +74,8 @@ export function signOut(kind: 'signed_out' | 'expired'): void {
 export async function signIn(token: string): Promise<void> {
   const wrong = new Refusal(401, { message: 'That is not an admin token of this gateway.' });
   if (/[^ -~]/.test(token)) throw wrong;
-  await send(token, 'GET', 'admin/audit?limit=1').catch((refusal: Refusal) => {
-    // The token is checked before the store is read, and a store that is down is what the person came to see.
-    if (refusal.status !== 503 || !refusal.code) throw refusal.status === 401 ? wrong : refusal;
+  await send(token, 'GET', 'admin/me').catch((refusal: Refusal) => {
+    throw refusal.status === 401 ? wrong : refusal;
   });
   sessionStorage.setItem(TOKEN_KEY, token);
   session.set({ kind: 'signed_in', token });

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { AuditPage } from '../../http/admin-models.ts';
 import type { AuditEntry } from '../../models/audit.ts';
-import { withQuery } from './api.ts';
+import { may, withQuery } from './api.ts';
 import { dayAndClock, visible } from './format.ts';
 import type { Label } from './labels.ts';
 import { useLoad } from './load.ts';
@@ -38,7 +38,11 @@ export function AuditTable({ items }: { items: AuditEntry[] }): JSX.Element {
         What: ({ action }) => <Badge label={ACTS[action].label} />,
         Subject: ({ action, subject }) => {
           const { page } = ACTS[action];
-          return page ? <a href={linkTo(page, subject)}>{subject}</a> : subject;
+          return page && (page === 'models' || may('reviewer')) ? (
+            <a href={linkTo(page, subject)}>{subject}</a>
+          ) : (
+            subject
+          );
         },
         Who: ({ by }) => by,
         When: ({ at }) => (
@@ -46,7 +50,7 @@ export function AuditTable({ items }: { items: AuditEntry[] }): JSX.Element {
             {dayAndClock(at)}
           </time>
         ),
-        Why: ({ reason }) => reason && visible(reason),
+        ...(may('reviewer') && { Why: ({ reason }: AuditEntry) => reason && visible(reason) }),
       }}
     />
   );

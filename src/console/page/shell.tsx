@@ -1,8 +1,10 @@
 import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
 import type { State } from '../../admin/state-schema.ts';
+import type { Role } from '../../config/roles.ts';
+import type { Me } from '../../http/admin-access.ts';
 import { clearStoredEntries } from './answer/entries.ts';
-import { signOut } from './api.ts';
+import { may, me, signOut } from './api.ts';
 import { AuditLog } from './audit.tsx';
 import { FixturesPage } from './fixtures/page.tsx';
 import { count } from './format.ts';
@@ -16,11 +18,11 @@ import { Toast } from './parts/toast.tsx';
 import { linkTo, place } from './place.ts';
 import { QueuePage } from './queue/page.tsx';
 
-const TABS = new Map([
-  ['', 'Overview'],
-  ['queue', 'Queue'],
-  ['fixtures', 'Fixtures'],
-  ['audit', 'Audit log'],
+const TABS = new Map<string, { name: string; role: Role }>([
+  ['', { name: 'Overview', role: 'viewer' }],
+  ['queue', { name: 'Queue', role: 'reviewer' }],
+  ['fixtures', { name: 'Fixtures', role: 'reviewer' }],
+  ['audit', { name: 'Audit log', role: 'viewer' }],
 ]);
 
 function Page({ page, subject, state }: { page: string; subject: string; state: State }): JSX.Element {
@@ -30,6 +32,13 @@ function Page({ page, subject, state }: { page: string; subject: string; state: 
       <Callout tone="bad" alert>
         This page could not be drawn: {String(fault)}. Reload it; the gateway may have been upgraded.
       </Callout>
+    );
+  const needed = TABS.get(page)?.role ?? 'viewer';
+  if (!may(needed))
+    return (
+      <Empty title={`This page needs the role ${needed}`}>
+        <a href={linkTo('')}>Go to the overview</a>
+      </Empty>
     );
   if (page === 'models' && subject) return <ModelPage name={subject} state={state} />;
   if (page === '' || page === 'models') return <Overview state={state} />;
@@ -51,8 +60,10 @@ function leave(): void {
 export function Shell(): JSX.Element {
   const { page, subject } = place.use();
   const state = useLoad<State>('state', { everyMs: 2000 });
+  const caller = useLoad<Me>('admin/me', { everyMs: 10_000 });
+  me.set(caller.data);
   const main = useRef<HTMLElement>(null);
-  const title = page === 'models' && subject ? subject : (TABS.get(page) ?? 'Console');
+  const title = page === 'models' && subject ? subject : (TABS.get(page)?.name ?? 'Console');
   useEffect(() => {
     document.title = `${title} · canarygate`;
     main.current?.focus({ preventScroll: true });
@@ -67,12 +78,18 @@ export function Shell(): JSX.Element {
           canarygate
         </a>
         <nav aria-label="Pages">
-          {[...TABS].map(([tab, name]) => (
-            <a key={tab} href={linkTo(tab)} aria-current={tab === (page === 'models' ? '' : page) ? 'page' : undefined}>
-              {name}
-              {tab === 'queue' && open > 0 && <span class="tally">{count(open)}</span>}
-            </a>
-          ))}
+          {[...TABS]
+            .filter(([, { role }]) => may(role))
+            .map(([tab, { name }]) => (
+              <a
+                key={tab}
+                href={linkTo(tab)}
+                aria-current={tab === (page === 'models' ? '' : page) ? 'page' : undefined}
+              >
+                {name}
+                {tab === 'queue' && open > 0 && <span class="tally">{count(open)}</span>}
+              </a>
+            ))}
         </nav>
         <div class="row">
           {state.refusal ? (
@@ -80,13 +97,20 @@ export function Shell(): JSX.Element {
           ) : (
             state.data && <Badge label={HEALTH[state.data.status]} />
           )}
+          {caller.data && (
+            <span class="muted small">
+              {caller.data.name} ({caller.data.role})
+            </span>
+          )}
           <button type="button" class="quiet" onClick={leave}>
             Sign out
           </button>
         </div>
       </header>
       <main ref={main} tabIndex={-1} class="page">
-        <Loaded load={state}>{(data) => <Page key={title} page={page} subject={subject} state={data} />}</Loaded>
+        <Loaded load={caller.data ? state : { ...caller, data: undefined }}>
+          {(data) => <Page key={`${caller.data?.role} ${title}`} page={page} subject={subject} state={data} />}
+        </Loaded>
       </main>
       <Toast />
     </>

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import type { Evidence } from '../../../admin/evidence.ts';
 import type { State } from '../../../admin/state-schema.ts';
 import type { Halt } from '../../../models/records.ts';
+import { may } from '../api.ts';
 import { counted, dayAndClock, visible } from '../format.ts';
 import { When } from '../parts/marks.tsx';
 import { Pager, usePages } from '../parts/pager.tsx';
@@ -43,7 +44,7 @@ export function HaltCard(props: { halt: Halt; evidence: Evidence; routes: State[
           Halted by {halt.by ?? 'the canary'} <When at={halt.at} /> ({dayAndClock(halt.at)})
           {halt.model !== evidence.model && `, under the name ${halt.model}`}
         </p>
-        <h2>{visible(halt.reason)}</h2>
+        <h2>{visible(may('reviewer') ? halt.reason : (evidence.state.halt?.reason ?? ''))}</h2>
       </header>
       {result && <Result result={result} fixtures={evidence.fixtures} />}
       <Pager back={back} forward={forward}>

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Evidence } from '../../../admin/evidence.ts';
 import type { State } from '../../../admin/state-schema.ts';
+import { may } from '../api.ts';
 import { cost, count, NONE } from '../format.ts';
 import { STANDINGS } from '../labels.ts';
 import { useLoad } from '../load.ts';
@@ -39,12 +40,12 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
       >
         {own.running && <RunProgress running={own.running} />}
         <RunNow model={model}>Run now</RunNow>
-        {status !== 'halted' && (
+        {may('operator') && status !== 'halted' && (
           <Button look="danger" onClick={() => setDeciding('halt')}>
             Halt…
           </Button>
         )}
-        {status !== 'active' && (
+        {may('operator') && status !== 'active' && (
           <Button look={evidence.objection ? undefined : 'primary'} onClick={() => setDeciding('promote')}>
             Promote…
           </Button>
@@ -78,7 +79,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           return levels.length > 0 && <SeverityMix key={route} route={route} levels={levels} hours={evidence.hours} />;
         })}
       </div>
-      <RecallCard model={model} path={`${path}/recall`} haltId={halt?.id} />
+      {may('reviewer') && <RecallCard model={model} path={`${path}/recall`} haltId={halt?.id} />}
       <ProbeMatrix models={[[model, own]]} />
       {deciding === 'promote' && <PromoteDialog evidence={evidence} models={state.models} onClose={close} />}
       {deciding === 'halt' && <HaltDialog evidence={evidence} routes={state.routes} onClose={close} />}

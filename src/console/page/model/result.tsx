@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import type { Evidence } from '../../../admin/evidence.ts';
 import type { FixtureResult } from '../../../models/records.ts';
+import { may } from '../api.ts';
 import { duration, visible } from '../format.ts';
 import { Code } from '../parts/code.tsx';
 import { Badge } from '../parts/marks.tsx';
@@ -34,6 +35,13 @@ function Reply({ result: { reply, verdict } }: { result: FixtureResult }): JSX.E
 export function Result({ result, fixtures }: { result: FixtureResult; fixtures: Evidence['fixtures'] }): JSX.Element {
   const { route, floor, severity, verdict, violations, fault, warnings, advisory, latencyMs } = result;
   const fixture = result.asked ?? fixtures.find((each) => each.route === route && each.id === result.fixture);
+  if (!may('reviewer'))
+    return (
+      <p class="muted">
+        The fixture {result.fixture} on {route}: {verdict.replace('_', ' ')}
+        {severity && `, rated ${severity}`}. Its text and the reply need the role reviewer.
+      </p>
+    );
   return (
     <div class="beside">
       <div class="stack tight">

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import type { State } from '../../../admin/state-schema.ts';
 import type { AuditPage } from '../../../http/admin-models.ts';
 import type { Traffic } from '../../../usage/stats.ts';
+import { may } from '../api.ts';
 import { AuditTable } from '../audit.tsx';
 import { cost, count, percent, visible } from '../format.ts';
 import { useLoad } from '../load.ts';
@@ -50,7 +51,7 @@ function Totals({ state: { models, routes, queue } }: { state: State }): JSX.Ele
         'Active models': `${all.filter(({ status }) => status === 'active').length} of ${all.length}`,
         'In the queue': (
           <>
-            <a href={linkTo('queue')}>{count(queue.open)}</a>
+            {may('reviewer') ? <a href={linkTo('queue')}>{count(queue.open)}</a> : count(queue.open)}
             {queue.fill >= FILL_SHOWN && <small> {percent(queue.fill, 1)} full</small>}
           </>
         ),

@@ -3,7 +3,9 @@ import { createSender } from '../alerts/sender.ts';
 import { Canary } from '../canary/canary.ts';
 import { PROBE_VERSION } from '../canary/probes.ts';
 import type { Config } from '../config/types.ts';
+import { Affinity } from '../gateway/affinity.ts';
 import type { Events } from '../gateway/events.ts';
+import { Rejections } from '../gateway/rejections.ts';
 import { Router } from '../gateway/routing.ts';
 import type { Gateway } from '../gateway/types.ts';
 import type { Run } from '../models/records.ts';
@@ -45,6 +47,8 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
     registry,
     watch,
     router: new Router(config.routes),
+    affinity: new Affinity(resources),
+    rejections: new Rejections(now),
     callModel,
     events,
     canary: new Canary({

@@ -2,6 +2,7 @@ import type { Dispatcher } from 'undici';
 import { RecentHolds } from '../admin/recent-holds.ts';
 import type { Config } from '../config/types.ts';
 import { Captures } from '../fixtures/captures.ts';
+import { Pins } from '../gateway/pins.ts';
 import { HaltMemory } from '../models/halt-memory.ts';
 import { Holds } from '../queue/holds.ts';
 import { openStore } from '../store/open.ts';
@@ -28,6 +29,7 @@ export interface Resources extends Runtime {
   health: UpstreamHealth;
   memory: HaltMemory;
   holds: Holds;
+  pins: Pins;
   ledger: Ledger;
   usageStats: UsageStats;
   captures: Captures;
@@ -49,6 +51,7 @@ export async function openResources(config: () => Config, runtime: Runtime): Pro
     health: new UpstreamHealth(),
     memory: new HaltMemory({ store, log, now }),
     holds: new Holds({ store, reads, now, limits: () => config().limits }),
+    pins: new Pins({ store, reads, now }),
     ledger: new Ledger({ store, now, cap: () => config().limits.ledger }),
     usageStats: new UsageStats({ store, now }),
     captures: new Captures({ store, now }),

@@ -85,14 +85,14 @@ export class Service {
    * peers or to its next start. After a one-off command there may be neither.
    */
   async close({ sendAlerts = !this.started } = {}): Promise<void> {
-    const { store, dispatcher, holds, memory, log } = this.resources;
+    const { store, dispatcher, holds, pins, memory, log } = this.resources;
     const { watch, ledger, usageStats, standing } = this.tasks;
     const stopped = Object.values(this.tasks).map((task) => task.stop());
     this.started = false;
     await Promise.all([this.app.canary.stop(), ...stopped]);
     await Promise.all([watch, ledger, usageStats, standing].map((task) => task.run()));
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
-    const last = [holds.close(), sendAlerts ? this.sendLastAlerts() : undefined];
+    const last = [holds.close(), pins.settled(), sendAlerts ? this.sendLastAlerts() : undefined];
     await Promise.all(last).catch((error: unknown) => logError(log, 'shutdown', error));
     await Promise.all([dispatcher.destroy(), store.close()]);
   }
@@ -147,15 +147,16 @@ export class Service {
     if (lostHolds > 0) log.error({ lostHolds }, 'the store has lost holds that it had acknowledged');
   }
 
-  /** Passes a chore's failure on, having made room for its next turn if that is what it lacked. */
+  /** Passes a task's failure on, having made room for its next turn if that is what it lacked. */
   private async relieveIfFull(error: unknown): Promise<never> {
     if (error instanceof StoreFull) await this.resources.holds.relieveStore();
     throw error;
   }
 
   private async upkeep(): Promise<void> {
-    const { store, storeWarnings, now } = this.resources;
+    const { store, storeWarnings, pins, now } = this.resources;
     storeWarnings.splice(0, storeWarnings.length, ...(await store.warnings()));
+    await pins.trim(this.app.config.limits.conversations);
     await expireClosed(store, now());
     await countClosed(store);
     await keepWithin(store, this.app.config.limits.queueBytes);

@@ -79,6 +79,7 @@ const Timeouts = section('How long things may take.', {
   outage: duration('How long a request with nowhere else to go waits for a failing model to recover.', '75s'),
   firstRun: duration("How long a request waits for a model's first run.", '30s'),
   store: duration('How long a request waits for a store that is out of reach.', '3s'),
+  keepAlive: duration('The longest that a client hears nothing while it waits for a judged reply.', '45s'),
   client: duration('How long a client may take to send its request, or leave a reply unread.', '60s'),
 });
 
@@ -108,6 +109,7 @@ const Limits = section('Past a limit, the answer is a quick refusal.', {
   requestsPerMinute: defaulted(whole('For each client, on each replica.', 1), 1_200_000),
   queueItems: defaulted(whole('Open items in the manual queue.', 1), 100_000),
   queueBytes: size('Bytes of the open items in the manual queue.', '1GB'),
+  conversations: defaulted(whole('Turns that are remembered, to keep each conversation on its model.', 1), 100_000),
   ledger: defaulted(whole('Deliveries kept for each model.', 1), 200_000),
 });
 

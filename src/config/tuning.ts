@@ -8,7 +8,7 @@ import type { CanaryConfig, Limits, Timeouts } from './types.ts';
 /** About 24.8 days. Node fires a longer timer at once. */
 export const LONGEST_TIMER = 2 ** 31 - 1;
 /** Waits that may be switched off with `0s`. */
-const MAY_BE_ZERO = ['firstRun', 'outage', 'retryAfter', 'minGap', 'confirmAfter'];
+const MAY_BE_ZERO = ['firstRun', 'outage', 'keepAlive', 'retryAfter', 'minGap', 'confirmAfter'];
 
 function millisecondsOf<Key extends string>(given: Record<Key, string>, place: ConfigPath): Record<Key, number> {
   const entries = Object.entries<string>(given).map(([key, text]) => {

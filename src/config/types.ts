@@ -106,6 +106,8 @@ export interface Timeouts {
   firstRun: number;
   /** How long a request waits for a store that is out of reach. */
   store: number;
+  /** The longest that a client hears nothing while it waits for a judged reply; 0 for no limit. */
+  keepAlive: number;
   /** How long a client may take to send its request, or leave a reply unread. */
   client: number;
 }
@@ -131,6 +133,8 @@ export interface Limits {
   requestsPerMinute: number;
   queueItems: number;
   queueBytes: number;
+  /** Turns that are remembered, to keep each conversation on its model. */
+  conversations: number;
   /** Deliveries kept for each model. */
   ledger: number;
 }

@@ -13,6 +13,7 @@ import { resolutionOf, type Validated, validate } from './validate.ts';
 
 /** For a route with a contract: the client gets what was validated, or else the request is held for a person. */
 export class EnforcePolicy implements Policy<Validated, Result> {
+  readonly withholds = true;
   readonly reading: Pick<Call, 'format'>;
   private readonly key: RequestKey;
 

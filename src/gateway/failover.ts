@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { timeOf } from '../json/shapes.ts';
-import type { Snapshot } from '../models/snapshot.ts';
+import type { Pools, Snapshot } from '../models/snapshot.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import type { Attempt } from '../queue/item.ts';
 import { retryWhileUnavailable } from '../store/retry.ts';
 import type { Answered, Fault, Outcome } from '../upstream/types.ts';
 import { rawReply } from '../upstream/verdict.ts';
+import type { Conversation } from './affinity.ts';
 import { ask } from './ask.ts';
+import { poolsFor } from './conversation-pools.ts';
 import type { Policy, Sink } from './policy.ts';
 import { NO_RETRY, type Retry, retryAfter } from './retry.ts';
 import { nextStep } from './select.ts';
@@ -26,6 +28,8 @@ export function loadSnapshot({ config, registry }: Pick<Gateway, 'config' | 'reg
 
 /** One request's way through a route's models. It deals with faults, and hands each answer back to be judged. */
 export class Failover {
+  /** The models that the request could last go to. */
+  pools: Pools;
   /** The model whose live stream the client has begun to get. */
   streaming: Upstream | undefined;
   readonly attempts: Attempt[] = [];
@@ -42,8 +46,10 @@ export class Failover {
     private readonly context: RequestContext,
     public snapshot: Snapshot,
     private readonly options: CallOptions,
+    readonly conversation?: Conversation,
   ) {
     this.startedAt = gateway.now();
+    this.pools = snapshot.poolsOf(context.route);
   }
 
   /** Whether a model has already given a reply that its policy rejected. */
@@ -54,11 +60,11 @@ export class Failover {
   /** The next answer; undefined when no model is left to give one, the time is up or the client has gone. */
   async next(): Promise<UpstreamAnswer | undefined> {
     const { config, now: clock, random } = this.gateway;
-    const { route, request, signal } = this.context;
+    const { request, signal } = this.context;
     const deadline = this.startedAt + config.timeouts.total;
     while (this.callsLeft > 0 && !signal.aborted) {
       const now = clock();
-      const step = nextStep(this.snapshot.poolsOf(route), {
+      const input = {
         now,
         deadline,
         patientUntil: this.startedAt + config.timeouts.firstRun,
@@ -67,7 +73,9 @@ export class Failover {
         outageMs: config.timeouts.outage,
         retries: this.retries,
         roll: random(),
-      });
+      };
+      this.pools = poolsFor(this.snapshot, this.context, this.conversation, input);
+      const step = nextStep(this.pools, input);
       if (step.kind === 'give_up') break;
       if (step.kind === 'wait') {
         this.delayedSince ??= now;
@@ -84,6 +92,13 @@ export class Failover {
       this.snapshot = await loadSnapshot(this.gateway);
     }
     return undefined;
+  }
+
+  /** Keeps the conversation with this answer's model. It comes before the release check, which must be the last wait. */
+  async pin({ upstream, outcome }: UpstreamAnswer): Promise<void> {
+    const { gateway, context, conversation } = this;
+    if (conversation && outcome.kind === 'reply')
+      await gateway.affinity.record(context, conversation, upstream, outcome.completion);
   }
 
   /** The release check: whether the model may still serve this route, by a store read issued after its reply arrived. */
@@ -112,7 +127,8 @@ export class Failover {
     this.callsLeft--;
     const relay = sink && ((frames: string) => this.relay(upstream, sink, frames));
     const purpose = this.isSecondOpinion ? 'check' : 'live';
-    return ask(gateway, context, upstream, { purpose, timeoutMs, signal: context.signal, relay, ...reading });
+    const options = { purpose, timeoutMs, signal: context.signal, relay, ...reading } as const;
+    return gateway.rejections.guard(context, upstream, () => ask(gateway, context, upstream, options));
   }
 
   /** Each piece of a live stream has a release check of its own. Rejecting cancels the call. */

@@ -4,6 +4,7 @@ import type { RouteCandidate, Snapshot } from '../models/snapshot.ts';
 import type { ModelRequest } from '../protocol/types.ts';
 import type { Failure } from '../queue/holds.ts';
 import type { Attempt } from '../queue/item.ts';
+import { haltedAuthor } from './conversation-pools.ts';
 import type { Failover } from './failover.ts';
 import type { RequestContext } from './types.ts';
 
@@ -32,10 +33,11 @@ function describe({ outcome, fault }: Attempt): string {
 
 /** Why a request got no reply that could be released, in words for its client and for the person who will see it. */
 export function explainFailure(
-  { attempts, faults, snapshot }: Failover,
-  { route, request, signal }: RequestContext,
+  { attempts, faults, snapshot, pools, conversation }: Failover,
+  context: RequestContext,
   now: number,
 ): Failure {
+  const { route, request, signal } = context;
   const judged = attempts.find(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
   if (judged) {
     const reason = judged.outcome === 'refusal' ? 'refusal' : 'violation';
@@ -45,6 +47,11 @@ export function explainFailure(
   }
   if (signal.aborted)
     return { reason: 'client_gone', attempts, message: 'The client hung up before it got an answer.' };
+  const author = haltedAuthor(snapshot, context, conversation);
+  if (author) {
+    const message = `This conversation's earlier turns came from ${author}, which may no longer serve. Start a new one.`;
+    return { reason: 'no_eligible_model', attempts, message };
+  }
 
   const causes = {
     ...exclusionsFor(snapshot, route, now, request),
@@ -54,7 +61,7 @@ export function explainFailure(
     Object.entries(causes)
       .map(([model, cause]) => `${model}: ${cause}`)
       .join('; ') || 'its providers ask for a longer wait than the request has';
-  const { all } = snapshot.poolsOf(route);
+  const { all } = pools;
   const tooLongFor = ({ maxPromptChars }: RouteCandidate): boolean =>
     maxPromptChars !== undefined && request.longerThan(maxPromptChars);
   const asked = new Set(attempts.map(({ model }) => model));

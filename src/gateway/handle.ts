@@ -1,3 +1,4 @@
+import { retryWhileUnavailable } from '../store/retry.ts';
 import { EnforcePolicy } from './enforce.ts';
 import { Failover, loadSnapshot } from './failover.ts';
 import { PassthroughPolicy } from './passthrough.ts';
@@ -18,11 +19,15 @@ export async function handle<Accepted, End>(
   context: RequestContext,
   policy: Policy<Accepted, End>,
 ): Promise<End> {
-  const [earlier, snapshot] = await Promise.all([policy.findItem?.(), loadSnapshot(gateway)]);
+  const [earlier, snapshot, conversation] = await Promise.all([
+    policy.findItem?.(),
+    loadSnapshot(gateway),
+    retryWhileUnavailable(gateway.config.timeouts.store, () => gateway.affinity.load(context)),
+  ]);
   const settled = await policy.answerFromQueue?.(earlier);
   if (settled) return settled;
 
-  const failover = new Failover(gateway, context, snapshot, policy);
+  const failover = new Failover(gateway, context, snapshot, policy, conversation);
   for (let answer = await failover.next(); answer; answer = await failover.next()) {
     const decision = policy.decide(answer);
     if (decision.kind === 'reject') {
@@ -30,6 +35,7 @@ export async function handle<Accepted, End>(
       failover.limitTo(decision.moreCalls);
       continue;
     }
+    await failover.pin(answer);
     const [item, mayRelease] = await Promise.all([policy.findItem?.(), failover.mayRelease(answer.upstream)]);
     if (!mayRelease) failover.setAside(answer, 'halted');
     else if (context.signal.aborted && !failover.streaming) failover.setAside(answer, 'undelivered');

@@ -17,6 +17,8 @@ export interface Policy<Accepted, End> {
   readonly reading: Pick<Call, 'unjudged' | 'format'>;
   /** Only a policy that checks nothing has one, so no other can stream a reply before it is judged. */
   readonly sink?: Sink | undefined;
+  /** The client hears nothing until a reply has been judged. */
+  readonly withholds?: boolean;
   /** The queue's item for the same request. */
   findItem?(): Promise<StoredItem | undefined>;
   /** What the queue has settled for the request, if anything: it stays held, or it has an answer. */

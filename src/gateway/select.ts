@@ -22,6 +22,8 @@ export type Step = { kind: 'ask'; upstream: Upstream } | { kind: 'wait'; ms: num
 
 /** A retry this near is waited for; before a later one, other models are asked. */
 const PROMPT_RETRY_MS = 1000;
+/** A conversation waits this long for its own model, since a move loses the prompt cache. */
+const STAY_MS = 5000;
 const FIRST_RUN_POLL_MS = 100;
 /** Another request's trial may close a circuit at any moment. */
 const RECOVERY_POLL_MS = 200;
@@ -83,6 +85,11 @@ function awaitRecovery({ primary, fallback }: Pools, input: SelectionInput): Ste
   const second = recovering(fallback, input);
   if (first.length + second.length === 0) return undefined;
   return ask(first, input) ?? ask(second, input) ?? { kind: 'wait', ms: RECOVERY_POLL_MS };
+}
+
+/** Whether a conversation's own model is worth staying with, though another could take over. */
+export function isWorthKeeping(candidate: RouteCandidate, input: SelectionInput): boolean {
+  return usable([candidate], input).length > 0 && readyAt(candidate, input) <= input.now + STAY_MS;
 }
 
 /**

@@ -7,7 +7,9 @@ import type { Holds } from '../queue/holds.ts';
 import type { HoldReason } from '../queue/item.ts';
 import type { Store } from '../store/store.ts';
 import type { CallModel } from '../upstream/types.ts';
+import type { Affinity } from './affinity.ts';
 import type { Events } from './events.ts';
+import type { Rejections } from './rejections.ts';
 
 /** A client's request, on its route. */
 export interface RequestContext {
@@ -19,6 +21,8 @@ export interface RequestContext {
   signal: AbortSignal;
   /** The client's name for the work, such as a pull request's URL and commit. */
   ref?: string | undefined;
+  /** The client's name for the conversation, from a session header. */
+  session?: string | undefined;
   traceparent?: string | undefined;
 }
 
@@ -61,6 +65,8 @@ export interface Gateway {
   store: Store;
   registry: Registry;
   holds: Holds;
+  affinity: Affinity;
+  rejections: Rejections;
   callModel: CallModel;
   events: Events;
   now(): number;

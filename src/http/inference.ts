@@ -4,6 +4,7 @@ import type { Service } from '../app/service.ts';
 import type { Route } from '../config/types.ts';
 import { handle, policyFor } from '../gateway/handle.ts';
 import type { RequestContext, Result } from '../gateway/types.ts';
+import { sessionOf } from '../protocol/conversation.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { identify } from './access.ts';
 import type { Admission, Permit } from './admission.ts';
@@ -30,7 +31,8 @@ function contextOf(app: App, protocol: Protocol, request: FastifyRequest, signal
   }
   const trace = request.headers.traceparent;
   const traceparent = typeof trace === 'string' && TRACEPARENT.test(trace) ? trace : undefined;
-  return { id: request.id, route, client: request.caller, request: read.request, signal, traceparent };
+  const session = sessionOf(request.headers);
+  return { id: request.id, session, route, client: request.caller, request: read.request, signal, traceparent };
 }
 
 /** The route of a request whose body is unread or unreadable, or whose URL misspells it, where that is beyond doubt. */
@@ -89,7 +91,9 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
     app.events.emit('arrived', context);
     let result: Result;
     try {
-      result = await handle(app, context, policyFor(app, context, responder.sink));
+      const policy = policyFor(app, context, responder.sink);
+      if (policy.withholds) responder.keepAlive();
+      result = await handle(app, context, policy);
     } catch (error) {
       result = { kind: 'refused', ...problemOf(app.log, error) };
     }

@@ -7,6 +7,8 @@ import type { ModelRequest, Problem, Protocol } from '../protocol/types.ts';
 import type { HoldReason } from '../queue/item.ts';
 import { sendProblem } from './errors.ts';
 
+type Headers = Record<string, string>;
+
 const EVENT_STREAM = 'text/event-stream; charset=utf-8';
 
 /** 400 because no SDK retries it; a 422 is retried by some, which is retrying until it parses. `cause` is for notices, which quote no model. */
@@ -27,6 +29,10 @@ function causeOf({ code }: Problem): string {
 
 /** Tells one client how its request ended, in its API's words. */
 export class Responder {
+  private timer: NodeJS.Timeout | undefined;
+  /** The 200 has gone, with nothing but keep-alives after it. */
+  private waiting = false;
+
   constructor(
     private readonly deps: { config: Config; now(): number },
     private readonly reply: FastifyReply,
@@ -39,20 +45,24 @@ export class Responder {
   /** For a live stream, whose headers go with its first frames. */
   readonly sink: Sink = async (model, frames) => {
     const response = this.reply.raw;
-    if (!response.headersSent) {
-      this.reply.hijack();
-      response.writeHead(200, {
-        'content-type': EVENT_STREAM,
-        'cache-control': 'no-cache',
-        'x-accel-buffering': 'no',
-        'x-canarygate-model': model,
-        'x-request-id': this.reply.request.id,
-      });
-    }
+    if (!response.headersSent) this.begin({ 'x-canarygate-model': model });
     if (!response.write(frames)) await this.drained();
   };
 
+  /** Proxies drop a silent connection. So a slow request gets its 200 early, and then bytes that mean nothing. */
+  keepAlive(): void {
+    const everyMs = this.deps.config.timeouts.keepAlive;
+    if (everyMs === 0) return;
+    this.timer = setInterval(() => {
+      const { first, next } = this.request?.stream ? this.protocol.keepAlive : { first: '\n', next: '\n' };
+      if (!this.waiting) this.begin({});
+      this.reply.raw.write(this.waiting ? next : first);
+      this.waiting = true;
+    }, everyMs);
+  }
+
   send(result: Result): void {
+    clearInterval(this.timer);
     if (result.kind === 'held') this.hold(result);
     else if (result.kind === 'refused') this.refuse(result);
     else if (result.streamed) this.end(this.protocol.streamEnd);
@@ -61,10 +71,35 @@ export class Responder {
 
   /** A bot that swallows a hold swallows any other error too, so where the route has a notice, that is what it gets. */
   refuse(problem: Problem): void {
-    if (this.reply.raw.headersSent) this.end(this.protocol.renderErrorEvent(problem));
-    else if (!this.notice(undefined, causeOf(problem))) {
+    const streaming = this.reply.raw.headersSent && !this.waiting;
+    if (streaming || !this.notice(undefined, causeOf(problem))) this.fail(problem, {});
+  }
+
+  private begin(headers: Headers): void {
+    this.reply.hijack().raw.writeHead(200, {
+      'content-type': this.request?.stream ? EVENT_STREAM : 'application/json',
+      'cache-control': 'no-cache',
+      'x-accel-buffering': 'no',
+      'x-request-id': this.reply.request.id,
+      ...headers,
+    });
+  }
+
+  private fail(problem: Problem, headers: Headers): void {
+    const { protocol, reply } = this;
+    const response = reply.raw;
+    if (!response.headersSent) {
       // Fastify would close the connection on a body that is still arriving, and the client would see a reset in place of this.
-      sendProblem(this.reply.removeHeader('connection'), problem, this.protocol.renderError);
+      sendProblem(reply.removeHeader('connection').headers(headers), problem, protocol.renderError);
+    } else if (this.request?.stream) {
+      response.addTrailers(headers);
+      this.end(protocol.renderErrorEvent(problem));
+    } else {
+      // An SDK takes any whole body under a 200 for a reply, so this one is never completed. HTTP/1.0 has only a reset to say that.
+      const { socket } = response;
+      response.write(protocol.renderError(problem), () =>
+        response.chunkedEncoding ? socket?.end() : socket?.resetAndDestroy(),
+      );
     }
   }
 
@@ -81,13 +116,9 @@ export class Responder {
         ? protocol.renderEvents(completion, request) + protocol.streamEnd
         : (raw ?? protocol.render(completion, request)),
     );
-    reply.hijack().raw.writeHead(200, {
-      'content-type': request?.stream ? EVENT_STREAM : 'application/json',
-      'content-length': body.length,
-      'x-canarygate-model': model,
-      'x-request-id': reply.request.id,
-      ...(queueId && { 'x-canarygate-queue-id': queueId }),
-    });
+    const headers = { 'x-canarygate-model': model, ...(queueId && { 'x-canarygate-queue-id': queueId }) };
+    if (this.waiting) reply.raw.addTrailers(headers);
+    else this.begin({ 'content-length': `${body.length}`, ...headers });
     this.end(body);
   }
 
@@ -101,14 +132,14 @@ export class Responder {
       final: true,
       details: { reason, queue_id: queueId },
     };
-    sendProblem(this.reply.header('x-canarygate-queue-id', queueId), problem, this.protocol.renderError);
+    this.fail(problem, { 'x-canarygate-queue-id': queueId });
   }
 
   private notice(queueId: string | undefined, cause: string): boolean {
-    const { protocol, route, request, reply } = this;
+    const { protocol, route, request } = this;
     if (!route?.notice) return false;
     const choice = route.notice({ queueId: queueId ?? 'none', cause, requestText: () => request?.text() ?? '' });
-    const completion = ownCompletion(protocol, reply.request.id, 'notice', [choice], request?.n ?? 1, this.deps.now());
+    const completion = ownCompletion(protocol, queueId ?? 'none', 'notice', [choice], request?.n ?? 1, this.deps.now());
     this.deliver({ model: 'notice', completion, queueId });
     return true;
   }

@@ -12,6 +12,8 @@ export interface Member extends Span {
   from: number;
   /** For an array, its first element, if it has one. */
   first: Span | undefined;
+  /** For an array, its elements. Of a long one, only the first few and at least the last 256. */
+  ends: Span[];
 }
 
 export type Scan =
@@ -33,6 +35,10 @@ const CLOSE_OBJECT = 0x7d;
 const OPEN_ARRAY = 0x5b;
 const CLOSE_ARRAY = 0x5d;
 
+/** How many elements of a member's array are kept from its start, and from its end. */
+const HEAD = 4;
+const TAIL = 256;
+
 const SCALAR_BYTES = new Uint8Array(256);
 for (const byte of Buffer.from('0123456789+-.eEtrufalsn')) SCALAR_BYTES[byte] = 1;
 const SCALAR = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)/;
@@ -45,7 +51,7 @@ class Scanner {
   at = 0;
   readonly members: Member[] = [];
   duplicate: string | undefined = undefined;
-  private first: Span | undefined = undefined;
+  private ends: Span[] = [];
   private readonly view: DataView;
 
   constructor(
@@ -92,18 +98,19 @@ class Scanner {
   private member(key: string, from: number): void {
     this.peek();
     const start = this.at;
-    this.first = undefined;
+    this.ends = [];
     this.value(1);
-    this.members.push({ key, from, start, end: this.at, first: this.first });
+    this.members.push({ key, from, start, end: this.at, first: this.ends[0], ends: this.ends });
   }
 
   private array(depth: number): void {
     this.at++;
     if (this.take(CLOSE_ARRAY)) return;
-    const start = this.at;
-    this.value(depth);
-    if (depth === 2) this.first = { start, end: this.at };
-    while (this.take(COMMA)) this.value(depth);
+    do {
+      const start = this.at;
+      this.value(depth);
+      if (depth === 2 && this.ends.push({ start, end: this.at }) > HEAD + 2 * TAIL) this.ends.splice(HEAD, TAIL);
+    } while (this.take(COMMA));
     if (!this.take(CLOSE_ARRAY)) this.fail();
   }
 

@@ -112,6 +112,12 @@ export abstract class ScannedRequest implements ModelRequest {
     return member && member.end - member.start <= maxBytes ? this.decode(member) : undefined;
   }
 
+  items(key: string): Buffer[] {
+    const member = this.member(key);
+    if (!member) return [];
+    return (member.first ? member.ends : [member]).map(({ start, end }) => this.bytes.subarray(start, end));
+  }
+
   offersTools(): boolean {
     return this.member('tools')?.first !== undefined;
   }

@@ -59,6 +59,8 @@ export interface ModelRequest {
   readonly n: number;
   /** The value of a top-level field, named in lower case. Decodes that field only, and none that is over `maxBytes`. */
   field(key: string, maxBytes?: number): unknown;
+  /** The JSON of a list field's first few and last few hundred elements. Any other value is a list of one. */
+  items(key: string): Buffer[];
   offersTools(): boolean;
   /** The text of the first message. Decodes that message only. */
   firstMessage(): string;

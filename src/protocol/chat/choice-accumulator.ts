@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Choice, Reasoning, ToolCall } from '../../contract/types.ts';
 import { isObject } from '../../json/object.ts';
+import { MARK_CHARS } from '../conversation.ts';
 import type { Finish } from './finish.ts';
 import { addReasoning } from './reasoning.ts';
 import type { ChatRequest } from './request.ts';
@@ -100,9 +101,9 @@ export class ChoiceAccumulator {
     }
   }
 
-  /** Forgets the text so far, which a live stream has no more use for. */
+  /** Forgets what a live stream has no more use for: all but the start of its text. */
   forget(): void {
-    this.content = null;
+    this.content &&= this.content.slice(0, 2 * MARK_CHARS);
     this.logprobs = undefined;
     this.reasoning = {};
     this.annotations = [];

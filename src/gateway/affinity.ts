@@ -1,0 +1,81 @@
+import { hash } from 'node:crypto';
+import type { Upstream } from '../models/upstreams.ts';
+import { cacheKeyOf, lastTurnOf, marksOf } from '../protocol/conversation.ts';
+import type { Completion } from '../protocol/types.ts';
+import type { Pin, Pins } from './pins.ts';
+import type { RequestContext } from './types.ts';
+
+export interface Conversation {
+  pin: Pin | undefined;
+  /** Its history came from the pinned model. Otherwise that model is only preferred, for its prompt cache. */
+  bound: boolean;
+  /** The key of the client's name for it, and what that is pinned to. */
+  named?: { key: string; pin: Pin | undefined } | undefined;
+  /** A model's turn is in its history. */
+  continued: boolean;
+}
+
+const NEW: Conversation = { pin: undefined, bound: false, continued: false };
+/**
+ * A plain first reply is nearly always the only one, and a batch job makes thousands a second. So a replica pins only this
+ * many in a second for a client that has never continued one.
+ */
+const OPENINGS_PER_SECOND = 100;
+
+const keyOf = ({ client }: RequestContext, mark: string): string =>
+  hash('sha256', `${client} ${mark}`, 'base64url').slice(0, 22);
+
+/** Keeps each conversation on the model that wrote its last turn. */
+export class Affinity {
+  private readonly continuing = new Set<string>();
+  private readonly openings = new Map<string, { second: number; count: number }>();
+
+  constructor(private readonly deps: { pins: Pins; now(): number }) {}
+
+  async load(context: RequestContext): Promise<Conversation> {
+    const { request, session } = context;
+    const last = lastTurnOf(request);
+    const name = session ?? cacheKeyOf(request);
+    if (!last && name === undefined) return NEW;
+    const { pins } = this.deps;
+    const key = name && keyOf(context, `session ${name}`);
+    const [byName, ...byMark] = await Promise.all([
+      key ? pins.find(key) : undefined,
+      ...(last?.marks ?? []).map((mark) => pins.find(keyOf(context, mark))),
+    ]);
+    const marked = byMark.find(Boolean);
+    if (marked) this.continuing.add(context.client);
+    return {
+      pin: marked ?? (last || session ? byName : undefined),
+      bound: Boolean(marked ?? (last && (session || last.certain) && byName)),
+      named: key ? { key, pin: byName } : undefined,
+      continued: Boolean(marked ?? last?.certain),
+    };
+  }
+
+  /** Where a next turn is likely, this resolves only once every replica can find the pin. */
+  async record(
+    context: RequestContext,
+    conversation: Conversation,
+    upstream: Upstream,
+    completion: Completion,
+  ): Promise<void> {
+    const { request, session, client } = context;
+    const { named, continued } = conversation;
+    const likely = continued || session !== undefined || request.offersTools();
+    if (!likely && !this.continuing.has(client) && !this.hasRoom(client)) return;
+    const pin = { model: upstream.model.name, endpoint: upstream.endpoint };
+    const keys = marksOf(request, completion).map((mark) => keyOf(context, mark));
+    if (named && named.pin?.model !== pin.model) keys.push(named.key);
+    const saved = this.deps.pins.save(keys, pin, likely ? 'conversation' : 'opening');
+    if (likely) await saved;
+  }
+
+  private hasRoom(client: string): boolean {
+    const second = Math.floor(this.deps.now() / 1000);
+    const seen = this.openings.get(client);
+    if (seen?.second === second) return ++seen.count <= OPENINGS_PER_SECOND;
+    this.openings.set(client, { second, count: 1 });
+    return true;
+  }
+}

@@ -16,9 +16,17 @@ function misses({ expect = {} }: Fixture, { value }: Answer): Violation[] {
   });
 }
 
+const NO_PAYLOAD = {
+  step: 'The reply calls a tool, and gives no answer yet.',
+  unchecked: "The fixture's request asks for nothing that the contract judges.",
+};
+
 /** The lowest choice is held against the floor and the highest against the ceiling, since a client may use any. */
 export function grade(contract: Contract, fixture: Fixture, verdict: Verdict): Grade {
   if (verdict.kind !== 'pass') return { kind: 'contract_failure', violations: verdict.violations };
+  if (verdict.judged !== 'payload') {
+    return { kind: 'contract_failure', violations: [violation('no_payload', '', NO_PAYLOAD[verdict.judged])] };
+  }
   const { levels } = contract;
   const { answers, fenced } = verdict;
   const ranks = answers.flatMap((answer) => answer.level ?? []);

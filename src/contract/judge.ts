@@ -1,12 +1,14 @@
-import { isObject } from '../json/object.ts';
 import { matchesOf } from './pointer.ts';
 import { type Reading, readJson } from './read-json.ts';
 import { readYaml } from './read-yaml.ts';
-import type { Validate } from './schema.ts';
-import type { Scale } from './severity.ts';
+import { Budget } from './schema/budget.ts';
+import type { Validate } from './schema/validate.ts';
+import { highest, type Scale } from './severity.ts';
+import { shownCalls, shownMessage } from './shown.ts';
+import { argumentsOf, checkSteps } from './steps.ts';
 import { hasLoneSurrogate } from './surrogates.ts';
-import type { Answer, Choice, Contract, JudgeContext, Verdict, Violation } from './types.ts';
-import { hideFences, unwrap } from './unwrap.ts';
+import type { Answer, Choice, Contract, History, JudgeContext, Pass, ToolCall, Verdict, Violation } from './types.ts';
+import { hideFences, unwrap, withoutThinking } from './unwrap.ts';
 import { bounded, quote, violation } from './violations.ts';
 
 /** A check beyond the schema. It gets every payload of a reply that passed the schema, so that it reads the request once. */
@@ -16,17 +18,24 @@ export type Rule = (values: readonly unknown[], context: JudgeContext, violation
 export interface CompiledContract {
   format: Contract['format'];
   tool: string | undefined;
+  agent: boolean;
+  /** When `tool` has to be called: in every reply that is no step, once before the agent ends, or not at all. */
+  callNeeded: 'always' | 'once' | 'never';
   validate: Validate;
   scale: Scale | undefined;
   rules: readonly Rule[];
   /** The steps to the file that an answer is about. */
   path: readonly string[] | undefined;
   promptOpensFence: boolean;
+  /** True for a request that an agent makes beside its task, such as for a summary. Its answer is no payload. */
+  isSideRequest: ((history: History, context: JudgeContext) => boolean) | undefined;
 }
 
 const MAX_PATH = 1024;
 /** Fewer than this are reported, and a model in a loop can make thousands of bad calls. */
 const ENOUGH_VIOLATIONS = 100;
+
+const MAX_EARLIER_CALLS = 16;
 
 const READERS: Record<Contract['format'], (text: string) => Reading> = {
   json: readJson,
@@ -40,24 +49,7 @@ function refusalOf({ refusal, finish }: Choice): Violation | undefined {
   return undefined;
 }
 
-/** A citation, with its indexes counted from where the validated text starts. */
-function moved(annotation: Record<string, unknown>, start: number, length: number): Record<string, unknown> {
-  const cited = annotation.url_citation;
-  if (!isObject(cited)) return annotation;
-  const move = (at: unknown): unknown => (typeof at === 'number' ? Math.min(Math.max(at - start, 0), length) : at);
-  const url_citation = { ...cited, start_index: move(cited.start_index), end_index: move(cited.end_index) };
-  return { ...annotation, url_citation };
-}
-
-/** A choice with `content` in place of its own, of which `text` was the validated part. */
-function rewritten(choice: Choice, text: string, content: string): Choice {
-  const written = choice.content ?? '';
-  // The log probabilities spell out the wrappers too, such as a draft in the think block.
-  const shown = { ...choice, content, logprobs: text === written.trim() ? choice.logprobs : undefined };
-  if (!choice.annotations) return shown;
-  const start = written.lastIndexOf(text);
-  return { ...shown, annotations: choice.annotations.map((each) => moved(each, start, content.length)) };
-}
+const isStep = ({ toolCalls, finish }: Choice): boolean => toolCalls.length > 0 || finish === 'paused';
 
 /** The judging of one reply. */
 class Validation {
@@ -65,7 +57,11 @@ class Validation {
   readonly values: unknown[] = [];
   readonly choices: Choice[] = [];
   readonly answers: Answer[] = [];
+  /** The calls of an agent's other tools. */
+  readonly steps: ToolCall[] = [];
+  readonly budget = new Budget();
   fenced = false;
+  refused = false;
 
   constructor(
     private readonly terms: CompiledContract,
@@ -73,61 +69,107 @@ class Validation {
   ) {}
 
   addChoice(choice: Choice): void {
-    if (choice.finish === 'length') this.addViolation('truncated', 'The reply was cut off at the token limit.');
-    for (const { function: called } of choice.toolCalls) {
-      if (called.name === this.terms.tool) continue;
-      this.addViolation(
-        'uncovered_tool_call',
-        `The reply calls ${quote(called.name)}, which the contract does not cover.`,
-      );
-    }
-    if (this.terms.tool === undefined) this.content(choice);
-    else this.calls(choice);
+    const { agent, tool } = this.terms;
+    if (!isStep(choice) && this.isSideRequest()) return void this.choices.push(choice);
+    const refusal = refusalOf(choice);
+    this.refused ||= refusal !== undefined;
+    if (refusal) return void this.violations.push(refusal);
+    this.checkFinish(choice);
+    const calls = choice.toolCalls.filter((call) => call.function.name === tool);
+    for (const call of choice.toolCalls) if (call.function.name !== tool) this.otherCall(call);
+    if (calls.length > 0) this.calls(choice, calls);
+    else if (agent && isStep(choice)) this.choices.push(choice);
+    else if (tool === undefined) this.message(choice);
+    else this.withoutCall(choice);
   }
 
-  private content(choice: Choice): void {
-    if (choice.finish === 'tool_calls' && choice.toolCalls.length === 0) {
+  private isSideRequest(): boolean {
+    const { terms, context } = this;
+    return Boolean(context.declared && terms.isSideRequest?.(context.declared.history(), context));
+  }
+
+  private checkFinish({ finish, toolCalls }: Choice): void {
+    if (finish === 'length') this.addViolation('truncated', 'The reply was cut off at the token limit.');
+    if (finish === 'paused' && !this.terms.agent) {
+      this.addViolation('unfinished', 'The provider paused the reply before its end.');
+    }
+    if (finish === 'tool_calls' && toolCalls.length === 0 && this.terms.tool === undefined) {
       this.addViolation('uncovered_tool_call', 'The reply ended for a tool call that it does not hold.');
     }
-    const opened = { think: this.context.templateOpensThink === true, fence: this.terms.promptOpensFence };
-    const unwrapped = unwrap(choice.content ?? '', this.terms.format, opened);
-    if (unwrapped.kind === 'violation') {
-      this.violations.push(unwrapped.violation);
-      return;
-    }
+  }
+
+  private otherCall(call: ToolCall): void {
+    const { name } = call.function;
+    if (this.terms.agent) this.steps.push(call);
+    else this.addViolation('uncovered_tool_call', `The reply calls ${quote(name)}, which the contract does not cover.`);
+  }
+
+  private message(choice: Choice): void {
+    const { terms, context } = this;
+    const opened = { think: context.templateOpensThink === true, fence: terms.promptOpensFence };
+    const unwrapped = unwrap(choice.content ?? '', terms.format, opened);
+    if (unwrapped.kind === 'violation') return void this.violations.push(unwrapped.violation);
     const { text, fenced } = unwrapped;
     const answer = this.payload(text);
     if (!answer) return;
     this.fenced ||= fenced;
     this.answers.push(answer);
-    const content = this.terms.format === 'json' ? hideFences(text) : text;
-    const { reasoning, ...bare } = choice;
-    const shown = reasoning && this.context.offersTools?.() ? choice : bare;
-    this.choices.push(content === choice.content ? shown : rewritten(shown, text, content));
+    const content = terms.format === 'json' ? hideFences(text) : text;
+    this.choices.push(shownMessage(choice, text, content, () => terms.agent || context.offersTools?.() === true));
   }
 
-  private calls(choice: Choice): void {
-    const calls = choice.toolCalls.filter((call) => call.function.name === this.terms.tool);
-    if (calls.length === 0)
-      this.addViolation('missing_tool_call', `The reply does not call ${quote(this.terms.tool)}.`);
-    let worst: Answer | undefined;
+  private calls(choice: Choice, calls: ToolCall[]): void {
+    const { agent } = this.terms;
+    const answers: Answer[] = [];
+    const shown = new Map<ToolCall, ToolCall>();
     for (const call of calls) {
       if (this.violations.length > ENOUGH_VIOLATIONS) break;
-      const answer = this.payload(call.function.arguments);
-      if (answer && (!worst || (answer.level ?? 0) > (worst.level ?? 0))) worst = answer;
+      const text = agent ? argumentsOf(call.function) : call.function.arguments;
+      const answer = this.payload(text);
+      if (answer) answers.push(answer);
+      if (text !== call.function.arguments)
+        shown.set(call, { ...call, function: { ...call.function, arguments: text } });
     }
+    const worst = highest(answers);
     if (!worst) return;
     this.answers.push(worst);
-    // Prose beside the calls is under no contract, so the client never sees it.
-    const shown: Choice = { content: null, toolCalls: calls, refusal: null, finish: choice.finish };
-    // The provider refuses the calls' results unless their reasoning comes back with them.
-    this.choices.push(choice.reasoning ? { ...shown, reasoning: choice.reasoning } : shown);
+    // An agent's loop goes on from this turn, so it gets all of it.
+    const toolCalls = choice.toolCalls.map((call) => shown.get(call) ?? call);
+    this.choices.push(agent ? { ...choice, toolCalls } : shownCalls(choice, calls));
+  }
+
+  /** A reply that is no step and does not call the payload's tool. */
+  private withoutCall(choice: Choice): void {
+    const { callNeeded, tool, scale } = this.terms;
+    const ended = callNeeded !== 'always' && choice.finish !== 'tool_calls';
+    if (ended && this.gavePayload()) return void this.choices.push(choice);
+    if (!ended || callNeeded === 'once') {
+      return this.addViolation('missing_tool_call', `The reply does not call ${quote(tool)}.`);
+    }
+    // Nothing was reported, which is an answer only if the model says so.
+    const text = withoutThinking(choice.content ?? '');
+    if (text === '') return this.addViolation('empty', 'The reply is empty.');
+    // A server with no parser for the model's calls leaves them in the text, and the finding would be lost.
+    if (text.includes(tool as string) && /[{<]|\w\(/.test(text)) {
+      return this.addViolation('missing_tool_call', `The reply writes a call of ${quote(tool)} as text.`);
+    }
+    this.answers.push({ value: text, level: scale && 0, path: undefined });
+    this.choices.push(choice);
+  }
+
+  /** Whether an earlier turn of this task called the tool as the contract asks. */
+  private gavePayload(): boolean {
+    const calls = this.context.declared?.history().calls.filter(({ name }) => name === this.terms.tool) ?? [];
+    return calls.slice(-MAX_EARLIER_CALLS).some((call) => {
+      const reading = readJson(argumentsOf(call));
+      return reading.kind === 'value' && !this.terms.validate(reading.value, this.budget);
+    });
   }
 
   private payload(text: string): Answer | undefined {
     if (text === '') return this.addViolation('empty', 'The reply is empty.');
     const reading = READERS[this.terms.format](text);
-    const faults = reading.kind === 'value' ? this.terms.validate(reading.value, text.length) : [reading.violation];
+    const faults = reading.kind === 'value' ? this.terms.validate(reading.value, this.budget) : [reading.violation];
     if (faults) this.violations.push(...faults);
     if (faults || reading.kind !== 'value') return undefined;
     const { value } = reading;
@@ -148,20 +190,30 @@ class Validation {
   }
 }
 
-export function judge(terms: CompiledContract, choices: readonly Choice[], context: JudgeContext): Verdict {
-  if (choices.length === 0)
+/** Adds what the steps' own schemas say of them. */
+function withSteps(pass: Pass, steps: readonly ToolCall[], { declared }: JudgeContext, budget: Budget): Pass {
+  const violations = declared ? checkSteps(steps, declared, budget) : [];
+  return violations.length > 0 ? { ...pass, stepViolations: bounded(violations) } : pass;
+}
+
+const judgedAs = (choices: readonly Choice[]): Pass['judged'] => (choices.some(isStep) ? 'step' : 'unchecked');
+
+export function judge(terms: CompiledContract, given: readonly Choice[], context: JudgeContext): Verdict {
+  if (given.length === 0)
     return { kind: 'violation', violations: [violation('empty', '', 'The reply has no choice.')] };
   const validation = new Validation(terms, context);
-  const { violations } = validation;
-  let refused = false;
-  for (const choice of choices) {
-    const refusal = refusalOf(choice);
-    if (refusal) {
-      refused = true;
-      violations.push(refusal);
-    } else validation.addChoice(choice);
-  }
+  for (const choice of given) validation.addChoice(choice);
+  const { violations, choices, answers, fenced, refused } = validation;
   for (const rule of terms.rules) rule(validation.values, context, violations);
   if (violations.length > 0) return { kind: refused ? 'refusal' : 'violation', violations: bounded(violations) };
-  return { kind: 'pass', choices: validation.choices, answers: validation.answers, fenced: validation.fenced };
+  const judged = answers.length > 0 ? 'payload' : judgedAs(choices);
+  return withSteps({ kind: 'pass', judged, choices, answers, fenced }, validation.steps, context, validation.budget);
+}
+
+/** For a request that declares no payload: any reply passes as it is, and its calls are steps. */
+export function judgeSteps(choices: readonly Choice[], context: JudgeContext): Pass {
+  const pass: Pass = { kind: 'pass', judged: judgedAs(choices), choices: [...choices], answers: [], fenced: false };
+  // A call that the token limit cut short is not the model's mistake.
+  const steps = choices.flatMap(({ finish, toolCalls }) => (finish === 'length' ? [] : toolCalls));
+  return withSteps(pass, steps, context, new Budget());
 }

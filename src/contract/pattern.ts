@@ -1,9 +1,9 @@
 import { RE2JS } from 're2js';
 
-/** What Ajv needs of a pattern. It tells patterns apart by `toString`. */
 export interface Pattern {
   test(text: string): boolean;
-  toString(): string;
+  /** Only for a linear pattern: the most work that one character can take. */
+  readonly size?: number;
 }
 
 /** Replaces escapes, such as `\Z`, and leaves an escaped backslash alone. */
@@ -18,6 +18,9 @@ function asJavaScript(source: string, flags = ''): RegExp | undefined {
   }
 }
 
+/** What a pattern may keep of the states that it has been in. The engine's own limit is 8 MB. */
+const STATE_BYTES = 131_072;
+
 /**
  * A pattern that matches in time linear in the text. It is read as JavaScript reads it, or else as RE2 and Rust do, with
  * `(?i)`, `(?P<x>)`, `\A` and `\z`. Throws for look-ahead and back-references.
@@ -25,7 +28,8 @@ function asJavaScript(source: string, flags = ''): RegExp | undefined {
 export function linearPattern(source: string): Pattern {
   const translated = RE2JS.translateRegExp(asJavaScript(source) ?? respell(source, { '\\Z': '\\z' }));
   const compiled = RE2JS.compile(translated, /\(\?<[=!]/.test(source) ? RE2JS.LOOKBEHINDS : 0);
-  return { test: (text) => compiled.test(text), toString: () => source };
+  Object.assign(compiled.re2().dfa, { stateBudget: STATE_BYTES, memBudget: STATE_BYTES });
+  return { test: (text) => compiled.test(text), size: compiled.programSize() };
 }
 
 const START = '(?<![^])';
@@ -41,8 +45,8 @@ export function backtrackingPattern(source: string): Pattern {
   return asJavaScript(body, flags) ?? new RegExp(body, flags);
 }
 
-/** A pattern from the configuration, never from a client: where the linear engine lacks a feature, it backtracks. */
-export function configuredPattern(source: string): Pattern {
+/** Where the linear engine lacks a feature, the pattern backtracks, so a client's must run under a time limit. */
+export function compilePattern(source: string): Pattern {
   try {
     return linearPattern(source);
   } catch {

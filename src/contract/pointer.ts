@@ -15,7 +15,7 @@ export function formatPointer(steps: readonly string[]): string {
   return steps.map((step) => `/${step.replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }
 
-function child(value: unknown, key: string): unknown {
+export function childOf(value: unknown, key: string): unknown {
   const has = Array.isArray(value) ? key !== 'length' : isObject(value);
   return has && Object.hasOwn(value as object, key) ? (value as Record<string, unknown>)[key] : undefined;
 }
@@ -24,7 +24,7 @@ function child(value: unknown, key: string): unknown {
 export function valueAt(root: unknown, steps: readonly string[], keys: readonly string[] = []): unknown {
   let used = 0;
   let value = root;
-  for (const step of steps) value = child(value, step === '*' ? (keys[used++] ?? step) : step);
+  for (const step of steps) value = childOf(value, step === '*' ? (keys[used++] ?? step) : step);
   return value;
 }
 
@@ -40,7 +40,7 @@ export function matchesOf(root: unknown, steps: readonly string[]): Match[] {
   const walk = (value: unknown, depth: number, keys: readonly string[]): void => {
     const step = steps[depth];
     if (step === undefined) matches.push({ value, keys });
-    else if (step !== '*') walk(child(value, step), depth + 1, keys);
+    else if (step !== '*') walk(childOf(value, step), depth + 1, keys);
     else if (typeof value !== 'object' || value === null) matches.push({ value: undefined, keys });
     else for (const [key, item] of Object.entries(value)) walk(item, depth + 1, [...keys, key]);
   };

@@ -1,8 +1,8 @@
+import { listOf, membersOf } from '../json/access.ts';
 import { isObject } from '../json/object.ts';
 import { ContractError } from './error.ts';
 import { formatPointer, POINTER_FORM, parsePointer, valueAt } from './pointer.ts';
-
-type Schema = Record<string, unknown>;
+import type { Schema } from './schema/node.ts';
 
 /** A pointer of a spec, and the schemas that describe what it leads to: none if the schema leaves that open. */
 export interface SchemaLocation {
@@ -10,8 +10,6 @@ export interface SchemaLocation {
   steps: string[];
   schemas: Schema[];
 }
-
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** These schemas, with all that they refer to or combine. */
 function expand(root: Schema, schemas: unknown[]): Schema[] {
@@ -24,8 +22,6 @@ function expand(root: Schema, schemas: unknown[]): Schema[] {
   }
   return [...found];
 }
-
-const membersOf = (value: unknown): Schema => (isObject(value) ? value : {});
 
 function childrenOf(schema: Schema, step: string): unknown[] {
   const others = [schema.additionalProperties, ...Object.values(membersOf(schema.patternProperties))];

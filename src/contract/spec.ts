@@ -45,8 +45,8 @@ export type SeveritySpec = Static<typeof SeveritySpec>;
 /** A user's own contract, with its schema already loaded. */
 export const ContractSpec = Type.Object(
   {
-    schema: Type.Record(Type.String(), Type.Unknown(), {
-      description: 'The JSON Schema (draft-07 or 2020-12) or TypeBox schema that every reply must pass.',
+    schema: Type.Union([Type.Record(Type.String(), Type.Unknown()), Type.Literal('request')], {
+      description: "The JSON Schema or TypeBox schema that every reply must pass, or `request` for each request's own.",
     }),
     format: Type.Optional(
       Type.Union([Type.Literal('json'), Type.Literal('yaml'), Type.Literal('text')], {
@@ -55,6 +55,15 @@ export const ContractSpec = Type.Object(
     ),
     tool: Type.Optional(
       Type.String({ minLength: 1, description: "The name of the tool whose call's arguments are the payload." }),
+    ),
+    agent: Type.Optional(
+      Type.Boolean({ description: 'A reply that calls other tools is a step, and is delivered whole.' }),
+    ),
+    optional: Type.Optional(
+      Type.Boolean({
+        description:
+          'With agent and tool: the agent may end without calling the tool, which counts as the lowest level.',
+      }),
     ),
     severity: Type.Optional(SeveritySpec),
     grounded: Type.Optional(

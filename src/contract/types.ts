@@ -1,3 +1,4 @@
+import type { Schema } from './schema/node.ts';
 import type { SeveritySpec } from './spec.ts';
 
 export const API_NAMES = ['chat', 'responses', 'messages'] as const;
@@ -44,8 +45,10 @@ export interface Choice {
   parts?: Part[];
   logprobs?: unknown;
   reasoning?: Reasoning;
-  /** Citations, whose indexes count into `content`. */
+  /** Citations, whose indexes count into `content` as the model wrote it. */
   annotations?: Record<string, unknown>[];
+  /** How many characters of wrappers the judge took from the start of `content`. */
+  unwrapped?: number;
 }
 
 export interface Violation {
@@ -66,16 +69,53 @@ export interface Answer {
   path: string | undefined;
 }
 
-export type Verdict =
-  /** `choices` are what the client may see: the validated text, without its wrappers. */
-  | { kind: 'pass'; choices: Choice[]; answers: Answer[]; fenced: boolean }
-  | { kind: 'violation' | 'refusal'; violations: Violation[] };
+/** A reply that may be delivered. */
+export interface Pass {
+  kind: 'pass';
+  /**
+   * `payload` was validated. `step` calls an agent's other tools. `unchecked` is under no contract: its request declares
+   * nothing or is no review, or it is an agent's last word after the payload.
+   */
+  judged: 'payload' | 'step' | 'unchecked';
+  /** What the client may see: for a payload, the validated text without its wrappers. */
+  choices: Choice[];
+  /** Empty unless a payload was judged. */
+  answers: Answer[];
+  fenced: boolean;
+  /** Of calls whose arguments break the request's schema for their tool. They count against the model, and hold nothing. */
+  stepViolations?: Violation[];
+}
 
-export type Pass = Extract<Verdict, { kind: 'pass' }>;
+export type Verdict = Pass | { kind: 'violation' | 'refusal'; violations: Violation[] };
+
+/** What a request's conversation shows of its task. */
+export interface History {
+  /** The texts of the system prompt. */
+  system: string[];
+  /** The texts of the last message from the user. */
+  asked: string[];
+  /** The model's calls since the user last spoke, but for those that the client marked as failed. */
+  calls: ToolCall['function'][];
+  /** The API's own way to ask for a summary of the conversation. */
+  compacts?: boolean;
+}
+
+/** What a request says that its reply must be, in no API's words. Each method decodes only what it needs. */
+export interface Declared {
+  /** The schema of the final message. */
+  output(): Schema | undefined;
+  /** The one tool that the reply must call. */
+  forcedTool(): string | undefined;
+  /** The schema of a tool's arguments. A tool that the provider defines, or that takes free text, has none. */
+  toolSchema(name: string): Schema | undefined;
+  /** Decodes the whole conversation. */
+  history(): History;
+}
 
 export interface JudgeContext {
   /** The text of the request's messages. Costly on a large request, so called only when a rule needs it. */
   requestText(): string;
+  declared?: Declared;
   /** The model's chat template supplies `<think>`, so its replies hold only the closing tag. */
   templateOpensThink?: boolean;
   /** Whether the request offers tools. The provider then wants each turn's reasoning back, even a final answer's. */
@@ -84,19 +124,30 @@ export interface JudgeContext {
   skipGrounding?: boolean;
 }
 
+/** A contract as it applies to one request. */
+export type Binding =
+  /** `unchecked` is for a request that declares no payload. Its contract holds nothing, and only checks steps. */
+  | { kind: 'enforced' | 'unchecked'; contract: Contract }
+  /** The request's schema could not be checked, so no model should be asked. */
+  | { kind: 'unusable'; code: 'schema_too_large' | 'invalid_schema'; message: string };
+
 export interface Contract {
   /** A built-in's name, or `custom`. */
   readonly name: string;
   /** Changes whenever what the contract accepts, or how it ranks an answer, changes. */
   readonly hash: string;
-  /** JSON Schema of the payload, for the console's answer form. */
+  /** JSON Schema of the payload, for the console's answer form. One that comes from the request is `{}` until bound. */
   readonly schema: object;
   readonly format: 'json' | 'yaml' | 'text';
   readonly tool: string | undefined;
+  /** Whether a reply may be a step. */
+  readonly agent: boolean;
   /** Severity names, lowest first. Empty when the contract has no severity. */
   readonly levels: readonly string[];
   /** Where the severity stands and which values each level has, for the console's answer form. */
   readonly severity?: SeveritySpec | undefined;
+  /** The contract itself, unless it takes its schema from the request. `judge` binds by itself. */
+  bind(declared: Declared | undefined): Binding;
   judge(choices: readonly Choice[], context: JudgeContext): Verdict;
   /** Writes a value as a model should have: for a person's answer and for notices. A string is taken as already written. */
   compose(value: unknown): Choice;
@@ -108,6 +159,8 @@ export interface Prompt {
   user: string;
   /** Other fields of the request, such as `response_format` or `tools`. */
   params?: Record<string, unknown>;
+  /** A built-in prompt's fields that each API spells in its own way. `params` go over them. */
+  paramsByApi?: Record<ApiName, Record<string, unknown>>;
 }
 
 export interface Fixture {
@@ -139,12 +192,16 @@ export type Grade =
  * The reply, in the bot's own format, that says a request was not reviewed. `cause` is the gateway's own words, and
  * `queueId` is `none` for a request that could not be queued.
  */
-export type Notice = (hold: { queueId: string; cause: string; requestText(): string }) => Choice;
+export type Notice = (hold: Hold) => Choice;
+
+export type Hold = { queueId: string; cause: string } & Pick<JudgeContext, 'requestText' | 'declared'>;
 
 /** All that a built-in contract name stands for. */
 export interface Preset {
   contract: Contract;
   prompt: Prompt;
+  /** The API that the bot speaks, if not chat. */
+  api?: ApiName;
   /** Puts a shipped fixture, whose floor is low, medium or high, on this contract's scale. */
   adapt(fixture: Fixture): Fixture;
   notice: Notice;

@@ -51,6 +51,14 @@ export function afterThink(text: string, { close }: ThinkTags, format: Format): 
   return end === undefined ? undefined : text.slice(end);
 }
 
+/** The text after any think block, whether the model or its template opened it. It is empty while the block is open. */
+export function withoutThinking(content: string): string {
+  const text = content.trim();
+  const tags = openingThink(text, 'json');
+  if (tags) return afterThink(text, tags, 'json')?.trimStart() ?? '';
+  return /^[[{`]/.test(text) ? text : (afterThink(text, THINK, 'json')?.trimStart() ?? text);
+}
+
 /** Only a known language is taken for a fence's tag. Any other word is the model's, and is judged. */
 const FENCE_TAG: Record<Format, RegExp> = {
   json: /^[ \t]*(?:json[c5]?|javascript|js)(?=[\s{[])/i,
@@ -72,16 +80,21 @@ function trim(text: string, format: Format): string {
   return /^ +$/.test(indent) ? indent + trimmed : trimmed;
 }
 
+/** The fence that a trimmed text starts with, and whether the text ends by closing it. */
+export function openingFence(whole: string): { fence: string; closed: boolean } | undefined {
+  const fence = /^(?:`{3,}|~{3,})/.exec(whole)?.[0];
+  return fence === undefined ? undefined : { fence, closed: whole.length >= 2 * fence.length && whole.endsWith(fence) };
+}
+
 function unfence(text: string, format: Format, opened: Opened): Unwrapped {
   const whole = text.trim();
-  const fence = /^(?:`{3,}|~{3,})/.exec(whole)?.[0];
-  if (fence === undefined) {
+  const opening = openingFence(whole);
+  if (!opening) {
     const closes = opened.fence && whole.endsWith('\n```');
     return { kind: 'text', text: trim(closes ? text.trimEnd().slice(0, -3) : text, format), fenced: closes };
   }
-  if (whole.length < 2 * fence.length || !whole.endsWith(fence)) {
-    return refuse('unparseable', 'The reply opens a fence and does not end by closing it.');
-  }
+  const { fence, closed } = opening;
+  if (!closed) return refuse('unparseable', 'The reply opens a fence and does not end by closing it.');
   const inner = whole.slice(fence.length, -fence.length).replace(FENCE_TAG[format], '');
   // In JSON or YAML, a second fence is either part of a string or a syntax error.
   if (format === 'text' && inner.includes(fence)) return refuse('unparseable', 'The reply has more than one fence.');

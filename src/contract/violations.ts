@@ -41,3 +41,11 @@ export function bounded(violations: readonly Violation[]): Violation[] {
   const shown = distinct.slice(0, MAX_VIOLATIONS - 1);
   return [...shown, violation('more', '', `${distinct.length - shown.length} more violations are not listed.`)];
 }
+
+/** A violation in the arguments of a step's call. */
+export function aboutTool(name: string, { code, message }: Violation): Violation {
+  return {
+    code: `step:${code}`.slice(0, MAX_CODE),
+    message: cut(`In a call of ${quote(name)}: ${message}`, MAX_MESSAGE),
+  };
+}

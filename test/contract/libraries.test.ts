@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { compileContract } from '../../src/contract/compile.ts';
-import { configuredPattern, linearPattern } from '../../src/contract/pattern.ts';
+import { compilePattern, linearPattern } from '../../src/contract/pattern.ts';
 import { object, outcome, seeded } from './replies.ts';
 
 const { cases } = JSON.parse(readFileSync(new URL('libraries/pydantic.json', import.meta.url), 'utf8'));
@@ -102,8 +102,8 @@ describe('patterns', () => {
 
   it('backtrack only where the configuration asks for it', () => {
     expect(() => linearPattern('^(a)\\1$')).toThrow();
-    expect(['aa', 'ab'].map((text) => configuredPattern('^(a)\\1$').test(text))).toEqual([true, false]);
-    expect(() => configuredPattern('a(')).toThrow();
+    expect(['aa', 'ab'].map((text) => compilePattern('^(a)\\1$').test(text))).toEqual([true, false]);
+    expect(() => compilePattern('a(')).toThrow();
   });
 
   it('match as JavaScript does, where it can read them', () => {

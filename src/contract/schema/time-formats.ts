@@ -1,8 +1,8 @@
-import formats from 'ajv-formats';
+import { fullFormats } from 'ajv-formats/dist/formats.js';
 
 type Check = (text: string) => boolean;
 
-const isDate = (formats.default.get('date') as { validate: Check }).validate;
+const isDate = (fullFormats.date as { validate: Check }).validate;
 
 const HOUR = '(?:[01]\\d|2[0-3])';
 const SECONDS = ':[0-5]\\d(?:\\.\\d+)?';

@@ -1,11 +1,11 @@
-import type { Ajv, Format } from 'ajv';
-import formats from 'ajv-formats';
-import { isObject } from '../json/object.ts';
+import type { Format as AjvFormat } from 'ajv';
+import { fullFormats } from 'ajv-formats/dist/formats.js';
+import { isObject } from '../../json/object.ts';
+import { backtrackingPattern } from '../pattern.ts';
 import { IP_FORMATS } from './ip-formats.ts';
-import { backtrackingPattern } from './pattern.ts';
+import type { Schema } from './node.ts';
 import { PYDANTIC_TIME_FORMATS, TIME_FORMATS } from './time-formats.ts';
 
-type Schema = Record<string, unknown>;
 type Check = (text: string) => boolean;
 
 /** Formats of pydantic and zod that say what a string is for and have no standard syntax. */
@@ -15,7 +15,7 @@ const MAX_EMAIL = 254;
 const MAX_REGEX = 4096;
 const MAX_URL = 65_536;
 
-const EMAIL = formats.default.get('email') as RegExp;
+const EMAIL = fullFormats.email as RegExp;
 
 /** As pydantic and zod read a URL, less the white space that they would drop or escape. */
 const isUrl: Check = (text) =>
@@ -41,13 +41,13 @@ const uuid = (version: number): [string, Check] => [
   matching(new RegExp(`^[\\da-f]{8}-[\\da-f]{4}-${version}[\\da-f]{3}-[89ab][\\da-f]{3}-[\\da-f]{12}$`, 'i')),
 ];
 
-const integer = (least: number, limit: number): Format => ({
+const integer = (least: number, limit: number): AjvFormat => ({
   type: 'number',
   validate: (value: number) => Number.isInteger(value) && value >= least && value < limit,
 });
 
 /** The integer types of Rust and Go, as schemars and OpenAPI generators name them. */
-const integers = (suffix: string): [string, Format][] => {
+const integers = (suffix: string): [string, AjvFormat][] => {
   const limit = 2 ** Number(suffix || 64);
   return [
     [`uint${suffix}`, integer(0, limit)],
@@ -55,7 +55,7 @@ const integers = (suffix: string): [string, Format][] => {
   ];
 };
 
-const FORMATS: Record<string, Format> = {
+const FORMATS: Record<string, AjvFormat> = {
   ...Object.fromEntries([...DESCRIPTIVE, 'json-string'].map((name) => [name, true])),
   ...Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8].map(uuid)),
   ...Object.fromEntries(['', '8', '16', '32', '64', '128'].flatMap(integers)),
@@ -70,7 +70,7 @@ const FORMATS: Record<string, Format> = {
   regex: isRegex,
 };
 
-const PYDANTIC_FORMATS: Record<string, Format> = {
+const PYDANTIC_FORMATS: Record<string, AjvFormat> = {
   ...PYDANTIC_TIME_FORMATS,
   email: (text) => text.length <= MAX_EMAIL && EMAIL.test(text.replace(/[\p{L}\p{M}]/gu, 'a')),
 };
@@ -87,20 +87,36 @@ export function isFromPydantic(draft: unknown, parts: Schema[]): boolean {
   );
 }
 
-const hasPattern = ({ pattern, allOf }: Schema): boolean =>
-  pattern !== undefined || (Array.isArray(allOf) && allOf.some((each) => isObject(each) && 'pattern' in each));
-
-/** `parts` are all the objects in the schema. */
-export function addFormats(ajv: Ajv, parts: Schema[], fromPydantic: boolean): void {
-  formats.default(ajv);
-  for (const [name, format] of Object.entries({ ...FORMATS, ...(fromPydantic && PYDANTIC_FORMATS) })) {
-    // ajv-formats' `formatMinimum` and its like need the comparison of the format that is replaced.
-    const { compare } = (ajv.formats[name] ?? {}) as { compare?: (a: string, b: string) => number | undefined };
-    ajv.addFormat(name, compare && typeof format === 'function' ? { validate: format, compare } : format);
-  }
-  // zod gives each format of its own a pattern, or one for each check, which does the checking.
-  for (const part of parts) {
-    if (typeof part.format === 'string' && !ajv.formats[part.format] && hasPattern(part))
-      ajv.addFormat(part.format, true);
-  }
+export interface Format {
+  /** False only for a value of the format's own type. */
+  accepts(value: unknown): boolean;
+  /** Orders two dates or times, for `formatMinimum` and its like. */
+  compare: ((a: string, b: string) => number | undefined) | undefined;
 }
+
+interface Definition {
+  type?: string;
+  validate: RegExp | ((value: unknown) => boolean) | true;
+  compare?: Format['compare'];
+}
+
+const definitionOf = (format: AjvFormat | undefined): Definition =>
+  (isObject(format) && !(format instanceof RegExp) ? format : { validate: format }) as Definition;
+
+function tableOf(formats: Record<string, AjvFormat>): Map<string, Format> {
+  const entries = Object.entries(formats).map(([name, format]): [string, Format] => {
+    const { type = 'string', validate } = definitionOf(format);
+    const accepts = (value: unknown): boolean =>
+      typeof value !== type ||
+      validate === true ||
+      (validate instanceof RegExp ? validate.test(value as string) : validate(value));
+    return [name, { accepts, compare: definitionOf(fullFormats[name as keyof typeof fullFormats]).compare }];
+  });
+  return new Map(entries);
+}
+
+const STANDARD = tableOf({ ...fullFormats, ...FORMATS });
+const PYDANTIC = tableOf({ ...fullFormats, ...FORMATS, ...PYDANTIC_FORMATS });
+
+export const formatNamed = (name: unknown, fromPydantic = false): Format | undefined =>
+  (fromPydantic ? PYDANTIC : STANDARD).get(name as string);

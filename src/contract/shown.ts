@@ -1,0 +1,30 @@
+import type { Choice, Part, ToolCall } from './types.ts';
+
+// What a client sees of a choice whose payload has passed.
+
+/** The choice without text that no contract judged, and without its reasoning unless the client has to send that back. */
+function stripped(choice: Choice, keepsReasoning: () => boolean): Choice {
+  const { reasoning, parts, ...bare } = choice;
+  if (!reasoning && !parts) return choice;
+  const keeps = keepsReasoning();
+  const stays = ({ kind }: Part): boolean => kind !== 'aside' && (keeps || kind !== 'opaque');
+  return { ...bare, ...(keeps && reasoning && { reasoning }), ...(parts && { parts: parts.filter(stays) }) };
+}
+
+/** A final message with `content` in place of its own, of which `text` was the validated part. */
+export function shownMessage(choice: Choice, text: string, content: string, keepsReasoning: () => boolean): Choice {
+  const shown = stripped(choice, keepsReasoning);
+  const written = choice.content ?? '';
+  if (content === written) return shown;
+  // The log probabilities spell out the wrappers too, such as a draft in the think block.
+  const logprobs = text === written.trim() ? choice.logprobs : undefined;
+  return { ...shown, content, logprobs, ...(choice.annotations && { unwrapped: written.lastIndexOf(text) }) };
+}
+
+/** Calls without the prose beside them. The provider refuses their results unless their reasoning comes back too. */
+export function shownCalls({ finish, reasoning, parts }: Choice, toolCalls: ToolCall[]): Choice {
+  const calls: Choice = { content: null, toolCalls, refusal: null, finish };
+  if (reasoning) calls.reasoning = reasoning;
+  if (parts) calls.parts = parts.filter(({ kind }) => kind === 'call' || kind === 'opaque');
+  return calls;
+}

@@ -1,0 +1,9 @@
+import { isObject } from './object.ts';
+
+// For reading JSON of a shape that nothing has checked: a value of another type reads as empty.
+
+export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+export const membersOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
+
+export const objectsOf = (value: unknown): Record<string, unknown>[] => listOf(value).filter(isObject);

@@ -1,0 +1,46 @@
+import { listOf, membersOf, objectsOf } from '../../json/access.ts';
+import { isObject } from '../../json/object.ts';
+import { type Declarations, earlierCall, formatSchema, functionTool, isSystem, textsOf } from '../declarations.ts';
+
+const nameOf = (tool: unknown): unknown => membersOf(membersOf(tool).function).name;
+
+export const chatDeclarations: Declarations = {
+  output(request) {
+    const { type, json_schema: named, schema } = membersOf(request.field('response_format'));
+    // llama.cpp and Fireworks take the schema beside the type, and llama.cpp and vLLM have fields of their own.
+    const own =
+      request.field('json_schema') ??
+      request.field('guided_json') ??
+      membersOf(request.field('structured_outputs')).json;
+    const given = membersOf(named).schema ?? schema ?? own;
+    return formatSchema(isObject(own) ? 'json_schema' : type, given);
+  },
+
+  forced(request) {
+    const choice = request.field('tool_choice') ?? { function: request.field('function_call') };
+    // `any` is Mistral's word.
+    if (choice === 'required' || choice === 'any') return 'any';
+    const { mode, tools } = membersOf(membersOf(choice).allowed_tools);
+    return mode === 'required' ? listOf(tools).map(nameOf) : [nameOf(choice)];
+  },
+
+  tools(request) {
+    const legacy = objectsOf(request.field('functions')).map((each) => ({ function: each }));
+    return [...objectsOf(request.field('tools')), ...legacy].map(({ function: given }) =>
+      isObject(given) ? functionTool(given.name, given.parameters) : { name: undefined, schema: undefined },
+    );
+  },
+
+  history(request) {
+    const messages = objectsOf(request.field('messages'));
+    const last = messages.findLastIndex(({ role }) => role === 'user');
+    const calls = messages
+      .slice(last + 1)
+      .flatMap((message) => [message.function_call, ...objectsOf(message.tool_calls).map((call) => call.function)]);
+    return {
+      system: messages.filter(isSystem).flatMap(({ content }) => textsOf(content)),
+      asked: textsOf(messages[last]?.content),
+      calls: objectsOf(calls).map((call) => earlierCall(call.name, call.arguments)),
+    };
+  },
+};

@@ -1,0 +1,69 @@
+import type { Schema } from '../contract/schema/node.ts';
+import type { ApiName, Declared, History, JudgeContext } from '../contract/types.ts';
+import { chatDeclarations } from './chat/declared.ts';
+import type { Declarations, OfferedTool } from './declarations.ts';
+import { messagesDeclarations } from './messages/declared.ts';
+import { responsesDeclarations } from './responses/declared.ts';
+import type { ModelRequest } from './types.ts';
+
+const DECLARATIONS: Record<ApiName, Declarations> = {
+  chat: chatDeclarations,
+  responses: responsesDeclarations,
+  messages: messagesDeclarations,
+};
+
+/** A call names its tool and nothing more, so a name that two tools share has no schema. */
+function byName(tools: OfferedTool[]): Map<unknown, Schema | undefined> {
+  const schemas = new Map<unknown, Schema | undefined>();
+  for (const { name, schema } of tools) schemas.set(name, schemas.has(name) ? undefined : schema);
+  return schemas;
+}
+
+class RequestDeclarations implements Declared {
+  private readonly api: Declarations;
+  private offered: OfferedTool[] | undefined;
+  /** By where the request lists its tools, the cheapest to decode first. */
+  private readonly schemas: Map<unknown, Schema | undefined>[] = [];
+  private past: History | undefined;
+
+  constructor(private readonly request: ModelRequest) {
+    this.api = DECLARATIONS[request.protocol.name];
+  }
+
+  output(): Schema | undefined {
+    return this.api.output(this.request);
+  }
+
+  forcedTool(): string | undefined {
+    const forced = this.api.forced(this.request);
+    const names = forced === 'any' ? this.tools().map(({ name }) => name) : forced;
+    return names.length === 1 && typeof names[0] === 'string' ? names[0] : undefined;
+  }
+
+  toolSchema(name: string): Schema | undefined {
+    for (const [index, list] of [() => this.tools(), ...(this.api.addedTools ?? [])].entries()) {
+      const schemas = this.schemas[index] ?? byName(list(this.request));
+      this.schemas[index] = schemas;
+      if (schemas.has(name)) return schemas.get(name);
+    }
+    return undefined;
+  }
+
+  history(): History {
+    this.past ??= this.api.history(this.request);
+    return this.past;
+  }
+
+  private tools(): OfferedTool[] {
+    this.offered ??= this.api.tools(this.request);
+    return this.offered;
+  }
+}
+
+/** What a request says that its reply must be. Nothing is decoded until it is asked for. */
+export const declaredBy = (request: ModelRequest): Declared => new RequestDeclarations(request);
+
+/** What a contract may know of a request. */
+export function judgeContext(request: ModelRequest): JudgeContext & { declared: Declared } {
+  return { requestText: () => request.text(), offersTools: () => request.offersTools(), declared: declaredBy(request) };
+}

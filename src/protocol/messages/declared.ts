@@ -1,0 +1,42 @@
+import { membersOf, objectsOf } from '../../json/access.ts';
+import { isObject } from '../../json/object.ts';
+import { type Declarations, earlierCall, formatSchema, textsOf } from '../declarations.ts';
+
+type Message = Record<string, unknown>;
+
+/** A tool's result comes in a user's message too, at times with the agent's own reminders beside it. */
+const isFromUser = ({ role, content }: Message): boolean =>
+  role === 'user' && !objectsOf(content).some(({ type }) => type === 'tool_result');
+
+export const messagesDeclarations: Declarations = {
+  output(request) {
+    const { type, schema } = membersOf(
+      membersOf(request.field('output_config')).format ?? request.field('output_format'),
+    );
+    return formatSchema(type, schema);
+  },
+
+  forced(request) {
+    const { type, name } = membersOf(request.field('tool_choice'));
+    if (type === 'any') return 'any';
+    return type === 'tool' ? [name] : [];
+  },
+
+  tools: (request) =>
+    objectsOf(request.field('tools')).map(({ name, input_schema: schema }) => ({
+      name,
+      schema: isObject(schema) ? schema : undefined,
+    })),
+
+  history(request) {
+    const messages = objectsOf(request.field('messages'));
+    const blocks = messages.slice(messages.findLastIndex(isFromUser) + 1).flatMap(({ content }) => objectsOf(content));
+    const failed = new Set(blocks.filter((block) => block.is_error === true).map((block) => block.tool_use_id));
+    const calls = blocks.filter(({ type, id }) => type === 'tool_use' && !failed.has(id));
+    return {
+      system: textsOf(request.field('system')),
+      asked: textsOf(messages.findLast(({ role }) => role === 'user')?.content),
+      calls: calls.map(({ name, input }) => earlierCall(name, input)),
+    };
+  },
+};

@@ -1,5 +1,4 @@
 import { digest } from '../json/digest.ts';
-import { compose } from './compose.ts';
 import { ContractError } from './error.ts';
 import { fromRequest } from './from-request.ts';
 import { groundedRule } from './grounded.ts';

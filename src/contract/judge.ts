@@ -55,7 +55,6 @@ const isStep = ({ toolCalls, finish }: Choice): boolean => toolCalls.length > 0 
 class Validation {
   readonly violations: Violation[] = [];
   readonly values: unknown[] = [];
-  readonly choices: Choice[] = [];
   readonly answers: Answer[] = [];
   /** The calls of an agent's other tools. */
   readonly steps: ToolCall[] = [];
@@ -68,19 +67,19 @@ class Validation {
     private readonly context: JudgeContext,
   ) {}
 
-  addChoice(choice: Choice): void {
+  /** Gives what the client may see of the choice, which means nothing if violations were added. */
+  addChoice(choice: Choice): Choice | undefined {
     const { agent, tool } = this.terms;
-    if (!isStep(choice) && this.isSideRequest()) return void this.choices.push(choice);
+    if (!isStep(choice) && this.isSideRequest()) return choice;
     const refusal = refusalOf(choice);
     this.refused ||= refusal !== undefined;
-    if (refusal) return void this.violations.push(refusal);
+    if (refusal) return this.add(refusal);
     this.checkFinish(choice);
     const calls = choice.toolCalls.filter((call) => call.function.name === tool);
     for (const call of choice.toolCalls) if (call.function.name !== tool) this.otherCall(call);
-    if (calls.length > 0) this.calls(choice, calls);
-    else if (agent && isStep(choice)) this.choices.push(choice);
-    else if (tool === undefined) this.message(choice);
-    else this.withoutCall(choice);
+    if (calls.length > 0) return this.calls(choice, calls);
+    if (agent && isStep(choice)) return choice;
+    return tool === undefined ? this.message(choice) : this.withoutCall(choice, tool);
   }
 
   private isSideRequest(): boolean {
@@ -104,21 +103,21 @@ class Validation {
     else this.addViolation('uncovered_tool_call', `The reply calls ${quote(name)}, which the contract does not cover.`);
   }
 
-  private message(choice: Choice): void {
+  private message(choice: Choice): Choice | undefined {
     const { terms, context } = this;
     const opened = { think: context.templateOpensThink === true, fence: terms.promptOpensFence };
     const unwrapped = unwrap(choice.content ?? '', terms.format, opened);
-    if (unwrapped.kind === 'violation') return void this.violations.push(unwrapped.violation);
+    if (unwrapped.kind === 'violation') return this.add(unwrapped.violation);
     const { text, fenced } = unwrapped;
     const answer = this.payload(text);
-    if (!answer) return;
+    if (!answer) return undefined;
     this.fenced ||= fenced;
     this.answers.push(answer);
     const content = terms.format === 'json' ? hideFences(text) : text;
-    this.choices.push(shownMessage(choice, text, content, () => terms.agent || context.offersTools?.() === true));
+    return shownMessage(choice, text, content, () => terms.agent || context.offersTools?.() === true);
   }
 
-  private calls(choice: Choice, calls: ToolCall[]): void {
+  private calls(choice: Choice, calls: ToolCall[]): Choice | undefined {
     const { agent } = this.terms;
     const answers: Answer[] = [];
     const shown = new Map<ToolCall, ToolCall>();
@@ -131,18 +130,18 @@ class Validation {
         shown.set(call, { ...call, function: { ...call.function, arguments: text } });
     }
     const worst = highest(answers);
-    if (!worst) return;
+    if (!worst) return undefined;
     this.answers.push(worst);
     // An agent's loop goes on from this turn, so it gets all of it.
     const toolCalls = choice.toolCalls.map((call) => shown.get(call) ?? call);
-    this.choices.push(agent ? { ...choice, toolCalls } : shownCalls(choice, calls));
+    return agent ? { ...choice, toolCalls } : shownCalls(choice, calls);
   }
 
   /** A reply that is no step and does not call the payload's tool. */
-  private withoutCall(choice: Choice): void {
-    const { callNeeded, tool, scale } = this.terms;
+  private withoutCall(choice: Choice, tool: string): Choice | undefined {
+    const { callNeeded, scale } = this.terms;
     const ended = callNeeded !== 'always' && choice.finish !== 'tool_calls';
-    if (ended && this.gavePayload()) return void this.choices.push(choice);
+    if (ended && this.gavePayload()) return choice;
     if (!ended || callNeeded === 'once') {
       return this.addViolation('missing_tool_call', `The reply does not call ${quote(tool)}.`);
     }
@@ -150,11 +149,11 @@ class Validation {
     const text = withoutThinking(choice.content ?? '');
     if (text === '') return this.addViolation('empty', 'The reply is empty.');
     // A server with no parser for the model's calls leaves them in the text, and the finding would be lost.
-    if (text.includes(tool as string) && /[{<]|\w\(/.test(text)) {
+    if (text.includes(tool) && /[{<]|\w\(/.test(text)) {
       return this.addViolation('missing_tool_call', `The reply writes a call of ${quote(tool)} as text.`);
     }
     this.answers.push({ value: text, level: scale && 0, path: undefined });
-    this.choices.push(choice);
+    return choice;
   }
 
   /** Whether an earlier turn of this task called the tool as the contract asks. */
@@ -186,7 +185,11 @@ class Validation {
   }
 
   private addViolation(code: string, message: string): undefined {
-    this.violations.push(violation(code, '', message));
+    return this.add(violation(code, '', message));
+  }
+
+  private add(found: Violation): undefined {
+    this.violations.push(found);
   }
 }
 
@@ -202,8 +205,8 @@ export function judge(terms: CompiledContract, given: readonly Choice[], context
   if (given.length === 0)
     return { kind: 'violation', violations: [violation('empty', '', 'The reply has no choice.')] };
   const validation = new Validation(terms, context);
-  for (const choice of given) validation.addChoice(choice);
-  const { violations, choices, answers, fenced, refused } = validation;
+  const choices = given.flatMap((choice) => validation.addChoice(choice) ?? []);
+  const { violations, answers, fenced, refused } = validation;
   for (const rule of terms.rules) rule(validation.values, context, violations);
   if (violations.length > 0) return { kind: refused ? 'refusal' : 'violation', violations: bounded(violations) };
   const judged = answers.length > 0 ? 'payload' : judgedAs(choices);

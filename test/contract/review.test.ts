@@ -23,6 +23,7 @@ describe('wrappers', () => {
   ])('delivers only the validated text of %j', (reply, fenced) => {
     expect(judged(contract, [said(reply)])).toEqual({
       kind: 'pass',
+      judged: 'payload',
       fenced,
       choices: [said(json)],
       answers: [{ value: GOOD, level: 2, path: GOOD.path }],

@@ -39,8 +39,6 @@ export const responsesDeclarations: Declarations = {
   tools: (request) => offered(request.field('tools')),
 
   addedTools: [
-    // Codex lists all its tools in the first item.
-    (request) => addedBy([request.firstItem('input')]),
     (request) => (ADDS_TOOLS.some((type) => request.bytes.includes(type)) ? addedBy(request.field('input')) : []),
   ],
 

@@ -19,7 +19,23 @@ function readTurn(message: unknown): Transcript['turns'][number] {
   return { role: written(role).slice(0, 40), text: parts.map(written).join('\n') };
 }
 
+/** Responses has items that are no messages, such as a call or its `output`. Their type stands for a role. */
+function readItem(item: unknown): Transcript['turns'][number] {
+  if (typeof item === 'string') return { role: 'user', text: item };
+  if (!isObject(item)) return readTurn(item);
+  const { type, output, ...rest } = item;
+  return readTurn({ role: type, content: output, ...rest });
+}
+
+/** Told from the body's shape, which differs in each API. */
 export function transcriptOf(body: unknown): Transcript {
-  const { messages, ...rest } = isObject(body) ? body : {};
-  return { turns: [messages ?? []].flat().map(readTurn), rest };
+  const { messages, ...fields } = isObject(body) ? body : {};
+  if (messages !== undefined) {
+    const { system, ...rest } = fields;
+    const first = system ? [{ role: 'system', content: system }] : [];
+    return { turns: [first, messages ?? []].flat().map(readTurn), rest };
+  }
+  const { instructions, input, ...rest } = fields;
+  const first = instructions ? [{ role: 'instructions', content: instructions }] : [];
+  return { turns: [first, input ?? []].flat().map(readItem), rest };
 }

@@ -1,10 +1,10 @@
 import type { Prompt } from '../../contract/types.ts';
 import { isObject } from '../../json/object.ts';
 import type { Member } from '../../json/scan.ts';
-import { messageText, readTurn, withText } from '../content.ts';
+import { messageText, withText } from '../content.ts';
 import { invalid, ownValue, type ScannedBody, ScannedRequest, scanBody } from '../request.ts';
 import { foldKey } from '../request-fields.ts';
-import type { Body, ParsedRequest, Protocol, Transcript } from '../types.ts';
+import type { Body, ParsedRequest, Protocol } from '../types.ts';
 
 /** With one of these the provider has something to answer, though the request has no `input`. */
 const STORED_INPUTS = ['previous_response_id', 'conversation', 'prompt'];
@@ -36,14 +36,11 @@ function itemText(item: unknown): string {
 
 export class ResponsesRequest extends ScannedRequest {
   readonly n = 1;
-  /** The provider is to store the reply, for the client to fetch later. */
-  readonly background: boolean;
   private readonly input: Member | undefined;
 
-  constructor(protocol: Protocol, body: ScannedBody, background: boolean) {
+  constructor(protocol: Protocol, body: ScannedBody) {
     super(protocol, body);
     this.input = body.own.get('input');
-    this.background = background;
   }
 
   private instructions(): string {
@@ -81,7 +78,7 @@ export function parseResponses(protocol: Protocol, bytes: Buffer, maxDepth: numb
   }
   const background = ownValue(body, 'background') ?? false;
   if (typeof background !== 'boolean') return invalid('invalid_type', 'background', 'must be true or false');
-  return { kind: 'request', request: new ResponsesRequest(protocol, body, background) };
+  return { kind: 'request', request: new ResponsesRequest(protocol, body) };
 }
 
 /** A list, since some servers take no string as `input`. */
@@ -114,17 +111,4 @@ export function append(body: Body, text: { system: string; user: string }): Body
       return index === user ? withInputText(item as Body, instructed || system >= 0 ? text.user : text.system) : item;
     }),
   };
-}
-
-function turnOf(item: unknown): Transcript['turns'][number] {
-  if (!isObject(item)) return readTurn(item);
-  const { type, ...rest } = item;
-  if (isMessage(item)) return readTurn(rest);
-  const { output, ...about } = rest;
-  return readTurn({ role: type, ...about, ...(output !== undefined && { content: output }) });
-}
-
-export function transcript({ instructions, input, ...rest }: Body): Transcript {
-  const system = instructions ? [readTurn({ role: 'instructions', content: instructions })] : [];
-  return { turns: [...system, ...itemsOf(input).map(turnOf)], rest };
 }

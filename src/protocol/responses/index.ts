@@ -1,0 +1,49 @@
+import { Type } from '@sinclair/typebox';
+import { openAiError } from '../openai-error.ts';
+import type { Protocol } from '../types.ts';
+import { ResponseAccumulator } from './accumulator.ts';
+import { errorEvents, eventsOf, KEEP_ALIVE } from './events.ts';
+import { responseOf } from './render.ts';
+import { append, build, parseResponses, replayable } from './request.ts';
+
+const request = Type.Object(
+  {
+    model: Type.Optional(Type.String({ description: "A route's name or alias. It never picks a model." })),
+    input: Type.Optional(
+      Type.Union([Type.String(), Type.Array(Type.Object({}))], {
+        description: 'Required, unless `previous_response_id`, `conversation` or `prompt` is given',
+      }),
+    ),
+    instructions: Type.Optional(Type.String()),
+    stream: Type.Optional(Type.Boolean()),
+    background: Type.Optional(Type.Boolean({ description: 'Refused where the reply would be judged' })),
+  },
+  { description: "OpenAI's Responses request. Other fields go upstream as they are." },
+);
+const reply = Type.Object(
+  { id: Type.String(), status: Type.String(), output: Type.Array(Type.Object({ type: Type.String() })) },
+  { description: "OpenAI's response, or its event stream" },
+);
+const SETTINGS =
+  'frequency_penalty max_output_tokens min_p presence_penalty reasoning seed temperature text top_k top_p';
+
+/** OpenAI's Responses API. */
+export const responses: Protocol = {
+  name: 'responses',
+  path: '/responses',
+  schemas: { request, reply },
+  settings: new Set(SETTINGS.split(' ')),
+  jsonMode: { text: { format: { type: 'json_object' } } },
+  idPrefix: 'resp_',
+  parse: (bytes, maxDepth) => parseResponses(responses, bytes, maxDepth),
+  build,
+  replayable,
+  append,
+  accumulate: (options) => new ResponseAccumulator(options),
+  render: (completion) => JSON.stringify(responseOf(completion)),
+  renderEvents: (completion) => eventsOf(responseOf(completion)),
+  streamEnd: '',
+  keepAlive: KEEP_ALIVE,
+  renderError: openAiError,
+  renderErrorEvent: errorEvents,
+};

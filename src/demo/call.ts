@@ -1,7 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { ApiName, Choice } from '../contract/types.ts';
 
-/** One chat request, as a simulated model sees it. */
+/** One request, as a simulated model sees it. */
 export interface Call {
+  api: ApiName;
   model: string;
   body: Record<string, unknown>;
   headers: IncomingHttpHeaders;
@@ -17,10 +19,12 @@ export interface Call {
 export type Reply = (
   | /** A list gives each choice its own text; otherwise all `n` choices are alike. */
   { kind: 'text'; text: string | string[] }
-  | { kind: 'tool_call'; name: string; arguments: string }
+  /** `text` is what the model says before the call. */
+  | { kind: 'tool_call'; name: string; arguments: string; text?: string }
   | { kind: 'refusal'; text: string }
 ) & {
-  finish?: string;
+  /** In chat's words, whatever the API. */
+  finish?: Choice['finish'];
   fingerprint?: string;
   /** The model that the reply names, when that is not the one asked for. */
   model?: string;

@@ -1,9 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
-import { type Static, Type } from '@sinclair/typebox';
-import Fastify, { type FastifyError } from 'fastify';
+import Fastify from 'fastify';
 import type { Fixture } from '../contract/types.ts';
-import { isObject } from '../json/object.ts';
+import { PROTOCOLS } from '../protocol/index.ts';
+import { transcriptOf } from '../protocol/transcript.ts';
+import type { Body, ModelRequest } from '../protocol/types.ts';
 import type { Answer, Behaviour, Call, HttpError } from './call.ts';
 import { readProbe } from './probe-answers.ts';
 import { sendAnswer, sendError } from './wire.ts';
@@ -13,7 +14,7 @@ export type { Answer, Behaviour, Call } from './call.ts';
 export interface SimulatedProviderOptions {
   /** A free one by default. */
   port?: number;
-  /** Any other bearer token gets 401. */
+  /** Any other key gets 401. */
   apiKey?: string;
   /** Calls past this many in any minute get 429. */
   rpm?: number;
@@ -39,19 +40,9 @@ const SHIPPED = new URL('../../fixtures/review.json', import.meta.url);
 const MAX_CALLS = 20_000;
 const MAX_BYTES = 64 * 1024 * 1024;
 const MINUTE_MS = 60_000;
+const MAX_DEPTH = 1000;
 
-const Body = Type.Object({
-  model: Type.String(),
-  messages: Type.Array(Type.Object({ role: Type.String(), content: Type.Optional(Type.Unknown()) }), { minItems: 1 }),
-  n: Type.Optional(Type.Union([Type.Integer({ minimum: 1, maximum: 128 }), Type.Null()])),
-});
-type Body = Static<typeof Body>;
-
-function promptOf({ messages }: Body): string {
-  const content = messages.findLast(({ role }) => role === 'user')?.content;
-  if (!Array.isArray(content)) return typeof content === 'string' ? content : '';
-  return content.map((part) => (isObject(part) && typeof part.text === 'string' ? part.text : '')).join('\n');
-}
+const promptOf = (body: Body): string => transcriptOf(body).turns.findLast(({ role }) => role === 'user')?.text ?? '';
 
 function createRecord(): { calls: Call[]; add(call: Call): void } {
   const calls: Call[] = [];
@@ -73,8 +64,8 @@ function createRecord(): { calls: Call[]; add(call: Call): void } {
 function createDoor(options: SimulatedProviderOptions): (headers: IncomingHttpHeaders) => HttpError | undefined {
   const { apiKey, rpm, now = Date.now } = options;
   let admitted: number[] = [];
-  return ({ authorization }) => {
-    if (apiKey !== undefined && authorization !== `Bearer ${apiKey}`) {
+  return ({ authorization, 'x-api-key': key }) => {
+    if (apiKey !== undefined && key !== apiKey && authorization !== `Bearer ${apiKey}`) {
       return { kind: 'error', status: 401, code: 'invalid_api_key', message: 'Incorrect API key provided.' };
     }
     if (rpm === undefined) return undefined;
@@ -96,7 +87,7 @@ const unknownModel: Behaviour = ({ model }) => ({
   message: `The model \`${model}\` does not exist.`,
 });
 
-/** An OpenAI-compatible server on 127.0.0.1, whose models do what their behaviours say. */
+/** A server on 127.0.0.1 that speaks every API, and whose models do what their behaviours say. */
 export async function startSimulatedProvider(
   models: Record<string, Behaviour>,
   options: SimulatedProviderOptions = {},
@@ -114,10 +105,19 @@ export async function startSimulatedProvider(
     return marks.some((mark) => prompt.includes(mark)) ? 'fixture' : 'live';
   }
 
-  async function serve(body: Body, headers: IncomingHttpHeaders, response: ServerResponse): Promise<void> {
+  async function serve(request: ModelRequest, headers: IncomingHttpHeaders, response: ServerResponse): Promise<void> {
     const hangUp = new AbortController();
+    const body: Body = JSON.parse(request.bytes.toString());
     const prompt = promptOf(body);
-    const call: Call = { model: body.model, body, headers, kind: kindOf(prompt), prompt, signal: hangUp.signal };
+    const call: Call = {
+      api: request.protocol.name,
+      model: request.model ?? '',
+      body,
+      headers,
+      kind: kindOf(prompt),
+      prompt,
+      signal: hangUp.signal,
+    };
     record.add(call);
     if (call.kind !== 'live') peakConcurrency = Math.max(peakConcurrency, openCanaryCalls.add(call).size);
     response.once('close', () => {
@@ -132,20 +132,19 @@ export async function startSimulatedProvider(
     }
     // Before the answer goes out, or a serial caller's next call could seem to overlap this one.
     openCanaryCalls.delete(call);
-    if (!call.signal.aborted) sendAnswer(response, answer, call);
+    if (!call.signal.aborted) sendAnswer(response, answer, request);
   }
 
-  const app = Fastify({
-    bodyLimit: MAX_BYTES,
-    forceCloseConnections: true,
-    ajv: { customOptions: { coerceTypes: false } },
-  });
-  app.setErrorHandler<FastifyError>(({ statusCode = 500, message }, _request, reply) => {
-    sendError(reply.hijack().raw, { kind: 'error', status: statusCode, message });
-  });
-  app.post<{ Body: Body }>('/v1/chat/completions', { schema: { body: Body } }, (request, reply) =>
-    serve(request.body, request.headers, reply.hijack().raw),
-  );
+  const app = Fastify({ bodyLimit: MAX_BYTES, forceCloseConnections: true });
+  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, bytes, done) => done(null, bytes));
+  for (const protocol of PROTOCOLS) {
+    app.post<{ Body: Buffer }>(`/v1${protocol.path}`, async ({ body, headers }, reply) => {
+      const parsed = protocol.parse(body, MAX_DEPTH);
+      const response = reply.hijack().raw;
+      if (parsed.kind === 'request') await serve(parsed.request, headers, response);
+      else sendError(response, { ...parsed, kind: 'error', status: 400 }, protocol);
+    });
+  }
   const origin = await app.listen({ host: '127.0.0.1', port: options.port ?? 0 });
 
   return {

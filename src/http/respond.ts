@@ -65,7 +65,7 @@ export class Responder {
     clearInterval(this.timer);
     if (result.kind === 'held') this.hold(result);
     else if (result.kind === 'refused') this.refuse(result);
-    else if (result.streamed) this.end(this.protocol.streamEnd);
+    else if (result.streamed) this.end(result.completion.lastEvent ?? this.protocol.streamEnd);
     else this.deliver(result);
   }
 

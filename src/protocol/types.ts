@@ -88,6 +88,8 @@ export interface Completion {
   usage: Usage | undefined;
   /** The reply's other fields that its client needs, under the provider's names. They hold none of the model's text. */
   wire?: Record<string, unknown>;
+  /** Ends a live stream in place of `streamEnd`, once the reply may be released. */
+  lastEvent?: string;
   /** The provider streamed its usage though nobody asked, so its client may rely on that. */
   unaskedUsage?: true;
 }

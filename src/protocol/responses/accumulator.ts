@@ -63,7 +63,7 @@ export class ResponseAccumulator implements ReplyAccumulator {
     return undefined;
   }
 
-  /** A client takes the last event as the whole reply, so that one waits in the result. */
+  /** A client takes the last event as the whole reply, so that one waits in the completion. */
   frame(event: unknown, data: string): string {
     return this.done ? '' : frameOf(event as Body, data);
   }
@@ -87,6 +87,7 @@ export class ResponseAccumulator implements ReplyAccumulator {
       undefined,
       this.options,
     );
-    return result.kind === 'reply' && !this.options.judged ? { ...result, last: frameOf(event, data) } : result;
+    if (result.kind === 'reply') result.completion.lastEvent = frameOf(event, data);
+    return result;
   }
 }

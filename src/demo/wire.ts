@@ -4,8 +4,12 @@ import type { Choice } from '../contract/types.ts';
 import type { Completion, ModelRequest, Protocol, Usage } from '../protocol/types.ts';
 import type { Answer, HttpError, Reply } from './call.ts';
 
-const BYTES_PER_TOKEN = 4;
+const CHARS_PER_TOKEN = 4;
+/** What a chat template adds to a prompt. */
+const TEMPLATE_TOKENS = 8;
 const JSON_HEADERS = { 'content-type': 'application/json' };
+
+const tokens = (text: string): number => Math.ceil(text.length / CHARS_PER_TOKEN);
 
 function choiceOf(reply: Reply, index: number): Choice {
   const blank = { content: null, toolCalls: [], refusal: null, finish: reply.finish ?? 'stop' };
@@ -35,14 +39,14 @@ function completionOf(reply: Reply, request: ModelRequest): Completion {
   const { protocol } = request;
   const n = reply.kind === 'text' && Array.isArray(reply.text) ? reply.text.length : request.n;
   const choices = Array.from({ length: n }, (_, index) => choiceOf(reply, index));
-  const input = reply.promptTokens ?? Math.ceil(request.bytes.length / BYTES_PER_TOKEN);
+  const input = reply.promptTokens ?? TEMPLATE_TOKENS + tokens(request.text());
   return {
     id: protocol.idPrefix + randomUUID(),
     created: Math.floor(Date.now() / 1000),
     model: reply.model ?? request.model ?? '',
     fingerprint: reply.fingerprint ?? 'fp_simulated',
     choices,
-    usage: usageOf(protocol, input, Math.ceil(JSON.stringify(choices).length / BYTES_PER_TOKEN)),
+    usage: usageOf(protocol, input, tokens(JSON.stringify(choices))),
   };
 }
 

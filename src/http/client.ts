@@ -43,8 +43,6 @@ export function clientRoutes(api: Api, service: Service): void {
         };
       },
     );
-
-    api.post(`${prefix}/responses`, { schema: { hide: true }, onRequest: refuseResponses }, refuseResponses);
   }
 
   for (const prefix of ['', '/v1']) {
@@ -68,13 +66,4 @@ export function clientRoutes(api: Api, service: Service): void {
       },
     );
   }
-}
-
-async function refuseResponses(): Promise<never> {
-  throw new ApiError(
-    404,
-    'unsupported_endpoint',
-    'canarygate serves /chat/completions, not /responses. Set your client to use chat completions (in the Vercel AI SDK, `openai.chat(name)`). ' +
-      'If it chooses by model name, give the route an alias that does not start with gpt-5 or gpt-4.1, such as gpt-4o-mini, and use that.',
-  );
 }

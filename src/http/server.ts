@@ -21,6 +21,7 @@ import { clientRoutes } from './client.ts';
 import { ApiError, problemOf, sendProblem } from './errors.ts';
 import { inferenceRoutes } from './inference.ts';
 import { publicRoutes } from './public-routes.ts';
+import { refuseStoredResponses } from './stored-responses.ts';
 
 const ADMIN_BODY_BYTES = 2 * 1024 * 1024;
 
@@ -113,6 +114,7 @@ export async function buildServer(service: Service, admission: Admission): Promi
     },
   });
   publicRoutes(api, service, admission);
+  refuseStoredResponses(api);
   api.register(consoleRoutes);
   for (const protocol of PROTOCOLS)
     api.register(async (scope: Api) => inferenceRoutes(scope, protocol, service, admission));

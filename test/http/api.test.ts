@@ -81,7 +81,6 @@ test.each([
   ['POST', '/v1/chat/completions', { model: 'review' }, 400, /messages.*required/],
   ['POST', '/v1/chat/completions', { messages: 'hello' }, 400, /messages.*array/],
   ['POST', '/v1/chat/completions', { messages: [{}], stream: 'yes' }, 400, /stream/],
-  ['POST', '/v1/responses', { input: 'hello' }, 404, /chat completions/],
   ['GET', '/v1/embeddings', undefined, 404, /no GET \/v1\/embeddings/],
   ['GET', '/queue/%zz', undefined, 400, /not a valid url/],
   ['POST', '/admin/promote', { model: 'a' }, 400, /reason/],

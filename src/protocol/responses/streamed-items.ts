@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { isObject } from '../../json/object.ts';
 import type { Body } from '../types.ts';
 import { contentOf } from './items.ts';
@@ -72,7 +71,7 @@ export class StreamedItems {
 
   finish(item: Body, event: Body): void {
     const known = this.byId.get(idOf(item));
-    if (known?.done && isDeepStrictEqual(known.item, item)) return;
+    if (known?.done && known.item.type === item.type && written(known.item) === written(item)) return;
     const draft = this.findOpen(idOf(item), event, item.type) ?? this.begin(item, event);
     draft.item = item;
     draft.done = true;

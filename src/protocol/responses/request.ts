@@ -48,7 +48,7 @@ export class ResponsesRequest extends ScannedRequest {
     return typeof instructions === 'string' ? instructions : '';
   }
 
-  private items(): unknown[] {
+  private inputItems(): unknown[] {
     return itemsOf(this.input && this.decode(this.input));
   }
 
@@ -57,11 +57,11 @@ export class ResponsesRequest extends ScannedRequest {
     const instructions = this.instructions();
     if (instructions) return instructions;
     const first = this.input?.first && this.decode(this.input.first);
-    return messageText(isMessage(first) ? first : this.items().find(isMessage));
+    return messageText(isMessage(first) ? first : this.inputItems().find(isMessage));
   }
 
   protected decodeText(): string {
-    return [this.instructions(), ...this.items().map(itemText)].filter((text) => text).join('\n');
+    return [this.instructions(), ...this.inputItems().map(itemText)].filter((text) => text).join('\n');
   }
 }
 

@@ -44,7 +44,10 @@ test('no settings, a mistake in the file, an unreachable Redis and a taken port 
   expect(unreachable).not.toContain('hunter2');
   expect(await failure({ ...env, PORT: new URL(baseUrl).port })).toMatch(/already in use/);
   const cwd = scratchFolder();
-  writeFileSync(join(cwd, 'canarygate.yaml'), `timeouts:\n  atempt: 5s\n${stringify(settingsFor(baseUrl, ['a']))}`);
+  writeFileSync(
+    join(cwd, 'canarygate.yaml'),
+    `timeouts:\n  atempt: 5s\n${stringify({ ...settingsFor(baseUrl, ['a']), timeouts: undefined })}`,
+  );
   expect(await failure({}, cwd)).toMatch(/canarygate.yaml:2.*atempt.*attempt/s);
 });
 

@@ -66,7 +66,9 @@ test('the job labels every message in the words that the canary proved, and not 
   expect(example.labels()).toEqual(RIGHT);
   expect(new Set(example.rows().map(({ by }) => by))).toEqual(new Set(['model-b']));
   const asked = example.provider.calls.filter(({ kind }) => kind !== 'probe');
-  expect(new Set(asked.map(({ body }: any) => body.messages[0].content)).size).toBe(1);
+  expect(new Set(asked.map(({ body }: any) => body.messages[0].content.replace(/\n\nRequest id: \w+$/, ''))).size).toBe(
+    1,
+  );
 });
 
 test('the job takes an address with /v1, and exits 2 when the gateway is down', async () => {

@@ -131,7 +131,7 @@ test('a clock that is set back leaves no model out for a Retry-After or an rpm',
   await gateway.chat();
   gateway.provider.set('a', competent);
   gateway.advance(-MONTH);
-  const { pace } = gateway.service.app.registry.upstreams.get('a')!;
-  while (pace.freeAt < Date.now() + MONTH / 2) pace.take(Date.now() + MONTH);
+  const { rateLimiter } = gateway.service.app.registry.upstreams.get('a')!;
+  while (rateLimiter.freeAt < Date.now() + MONTH / 2) rateLimiter.take(Date.now() + MONTH);
   expect((await gateway.chat()).status).toBe(200);
 });

@@ -1,0 +1,124 @@
+import { describe, expect, test } from 'vitest';
+import { APIS, MODELS, startModels, step } from './conversations.ts';
+
+const times = <T>(count: number, work: (index: number) => Promise<T>) =>
+  Promise.all(Array.from({ length: count }, (_, index) => work(index)));
+
+describe.each(APIS)('in %s', (api) => {
+  test('conversations with the same opening spread, and each stays on its model across replicas and a restart', async () => {
+    const { gateway, converse } = await startModels(api, { store: 'redis' });
+    const other = await gateway.replica();
+    const begun = await times(24, async () => {
+      const turn = converse('Review the change.');
+      return { turn, models: [(await turn()).model, (await turn(other)).model, (await turn()).model] };
+    });
+    await Promise.all([gateway.close(), other.close()]);
+    const restarted = await gateway.replica();
+    for (const { turn, models } of begun) expect(new Set([...models, (await turn(restarted)).model]).size).toBe(1);
+    expect(new Set(begun.map(({ models }) => models[0]))).toEqual(new Set(MODELS));
+  });
+
+  test.each([
+    ['plain text that every model says alike', { text: 'Fine.' }, {}],
+    ['calls that are only numbered', { call: 'call_1' }, undefined],
+  ])('a conversation of %s stays on its model', async (_name, said, fields) => {
+    const { converse, control } = await startModels(api);
+    control.say = () => said;
+    const seen = await times(12, async (index) => {
+      const turn = converse(`Question ${index}`, fields);
+      return new Set([(await turn()).model, (await turn()).model, (await turn()).model]);
+    });
+    expect(seen.map(({ size }) => size)).toEqual(Array(12).fill(1));
+    expect(new Set(seen.flatMap((models) => [...models])).size).toBeGreaterThan(1);
+  });
+
+  test('after a fault it moves only if its history can, and then stays moved', async () => {
+    const { converse, control } = await startModels(api);
+    for (const sealed of [false, true]) {
+      control.say = () => step(sealed);
+      const turn = converse('Review the change.');
+      const { model } = await turn();
+      control.say = ({ body }) => (body.model === model ? 500 : step(sealed));
+      const during = await turn();
+      control.say = () => step(sealed);
+      const after = await turn();
+      if (sealed) expect([during.status, after.model]).toEqual([502, model]);
+      else expect([during.model === model, after.model]).toEqual([false, during.model]);
+    }
+  });
+
+  test('its next turn is refused once its model is halted, and a new one of the same name is served', async () => {
+    const { gateway, converse, upstream } = await startModels(api);
+    const named = () => converse('Review the change.', undefined, { 'session-id': 'one' });
+    const turn = named();
+    const { model } = await turn();
+    await gateway.post('/halt', { model, reason: 'It passed an injection.' });
+    expect((await named()()).status).toBe(200);
+    const refused = await turn();
+    expect([refused.status >= 400, upstream.calls()]).toEqual([true, 2]);
+    expect(refused.text).toContain(`earlier turns came from ${model}`);
+  });
+
+  test('examples in a prompt, under one cache key, bind no request to a halted model', async () => {
+    const { gateway, converse, control } = await startModels(api);
+    control.say = () => ({ text: 'billing' });
+    const label = (index: number) => {
+      const turn = converse('An example', { prompt_cache_key: 'labels' });
+      turn.history.push({ role: 'assistant', content: 'billing' }, { role: 'user', content: `Message ${index}` });
+      return turn();
+    };
+    await gateway.post('/halt', { model: (await label(0)).model, reason: 'It mislabels.' });
+    expect((await times(5, (index) => label(index + 1))).map(({ status }) => status)).toEqual(Array(5).fill(200));
+  });
+
+  test('a rejected request that is retried in a tight loop reaches each model three times', async () => {
+    const { gateway, converse, control, upstream } = await startModels(api);
+    control.say = () => 400;
+    const turn = converse('Too long.');
+    for (let tries = 0; tries < 12; tries++) expect((await turn()).status).toBe(400);
+    expect(upstream.calls()).toBeLessThan(5 * MODELS.length);
+    control.say = () => step();
+    gateway.advance(30_000);
+    expect((await turn()).status).toBe(200);
+  });
+});
+
+test('a history that the provider keeps is followed by its id', async () => {
+  const { gateway } = await startModels('responses');
+  await times(9, async () => {
+    const first = await gateway.send('POST', '/v1/responses', { input: 'Hello.' });
+    const second = await gateway.send('POST', '/v1/responses', {
+      input: 'Go on.',
+      previous_response_id: first.body.id,
+    });
+    expect(second.headers.get('x-canarygate-model')).toBe(first.headers.get('x-canarygate-model'));
+  });
+});
+
+test('a named conversation keeps its model when its history is rewritten', async () => {
+  const { converse } = await startModels('chat');
+  await times(9, async (index) => {
+    const turn = converse('Review the change.', undefined, { 'x-session-id': `session-${index}` });
+    const { model } = await turn();
+    turn.history.splice(1, 2, { role: 'assistant', content: 'A summary.' }, { role: 'user', content: 'Go on.' });
+    expect((await turn()).model).toBe(model);
+  });
+});
+
+test("an agent's changed request waits out the pause, and is then asked", async () => {
+  const { converse, control, upstream } = await startModels('chat', { route: { models: ['a'] } });
+  const arrivals: number[] = [];
+  control.say = () => (arrivals.push(Date.now()) <= 3 ? 400 : step());
+  const ask = (index: number) => converse(`Try ${index}`, undefined, { 'x-session-id': 'one' })();
+  for (const index of [0, 1, 2]) await ask(index);
+  expect([(await ask(3)).status, upstream.calls()]).toEqual([200, 4]);
+  expect(arrivals[3]! - arrivals[2]!).toBeGreaterThan(900);
+});
+
+test('the oldest pins make way for new ones', async () => {
+  const { gateway, converse } = await startModels('chat');
+  const { pins, store } = gateway.service.app;
+  for (let index = 0; index < 6; index++) await converse('Review the change.')();
+  await pins.trim(4);
+  expect(await store.count('pins')).toBe(4);
+});

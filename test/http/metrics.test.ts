@@ -4,8 +4,7 @@ import { expect, test } from 'vitest';
 import { competent, downgrading, failing, offContract } from '../../src/demo/behaviours.ts';
 import { fencing } from '../support/behaviours.ts';
 import { startGateway, uniqueRequest } from '../support/gateway.ts';
-import { INSTALLING_MS } from '../support/programs.ts';
-import { needPromtool } from './promtool.ts';
+import { INSTALLING_MS, needUnpacked } from '../support/programs.ts';
 
 const RULES = 'docs/examples/prometheus-rules.yml';
 
@@ -56,7 +55,7 @@ test('nothing that a client or a model sends makes a new series', async () => {
 test('promtool accepts the metrics and the example rules, and the rules use only metrics that exist', {
   timeout: INSTALLING_MS,
 }, async () => {
-  const promtool = needPromtool();
+  const promtool = needUnpacked('usr/bin/promtool', { apt: ['promtool', 'prometheus'], brew: 'prometheus' });
   const input = await (await busyGateway()).scrape();
   const check = (...args: string[]) => spawnSync(promtool, ['check', ...args], { input, encoding: 'utf8' });
   expect(check('metrics')).toMatchObject({ status: 0, stderr: '' });

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ContractError, compileContract } from '../contract/compile.ts';
+import { ContractError, compileContract, requestContract } from '../contract/compile.ts';
 import { checkNotice, templateNotice } from '../contract/notice.ts';
+import { preset } from '../contract/presets/index.ts';
+import type { ContractSpec } from '../contract/spec.ts';
 import type { Contract, Notice, Preset } from '../contract/types.ts';
 import { isObject } from '../json/object.ts';
 import type { ConfigPath } from './config-path.ts';
@@ -9,17 +11,31 @@ import { readData } from './files.ts';
 import type { RouteSettings } from './route-schema.ts';
 import { schemaFromModule } from './schema-module.ts';
 
-export async function ownContract(
-  given: Exclude<RouteSettings['contract'], string>,
+type OwnContract = Exclude<RouteSettings['contract'], string>;
+
+const isRequest = (word: unknown): boolean => typeof word === 'string' && word.toLowerCase() === 'request';
+
+/** A contract that comes from each request needs no fixtures, so it has none unless the route has a prompt to ask them with. */
+export function needsNoFixtures({ contract, prompt }: RouteSettings): boolean {
+  return !prompt && isRequest(typeof contract === 'string' ? contract : contract.schema);
+}
+
+export async function contractOf(
+  given: RouteSettings['contract'],
   folder: string,
   place: ConfigPath,
 ): Promise<Contract | undefined> {
-  const schema =
-    typeof given.schema === 'string'
-      ? await schemaFrom(resolve(folder, given.schema), place.at('schema'))
-      : given.schema;
+  if (typeof given !== 'string') return ownContract(given, folder, place);
+  return given === 'request' ? requestContract() : preset(given)?.contract;
+}
+
+export async function ownContract(
+  given: OwnContract,
+  folder: string,
+  place: ConfigPath,
+): Promise<Contract | undefined> {
+  const schema = await schemaOf(given.schema, folder, place.at('schema'));
   if (schema === undefined) return undefined;
-  if (!isObject(schema)) return place.at('schema').addIssue('expected the file to hold a JSON Schema, which is a map');
   try {
     return compileContract({ ...given, schema });
   } catch (error) {
@@ -28,8 +44,18 @@ export async function ownContract(
   }
 }
 
-async function schemaFrom(file: string, place: ConfigPath): Promise<unknown> {
-  return /\.[cm]?[jt]s$/i.test(file) && existsSync(file) ? schemaFromModule(file, place) : readData(file, place)?.value;
+async function schemaOf(
+  given: OwnContract['schema'],
+  folder: string,
+  place: ConfigPath,
+): Promise<ContractSpec['schema'] | undefined> {
+  if (typeof given !== 'string') return given;
+  if (isRequest(given)) return 'request';
+  const file = resolve(folder, given);
+  const isModule = /\.[cm]?[jt]s$/i.test(file) && existsSync(file);
+  const schema = isModule ? await schemaFromModule(file, place) : readData(file, place)?.value;
+  if (schema === undefined || isObject(schema)) return schema;
+  return place.addIssue('expected the file to hold a JSON Schema, which is a map');
 }
 
 export function noticeOf(

@@ -26,7 +26,13 @@ export function promptOf(
   checkParams(given.params ?? {}, place.at('params'));
   if (user === undefined)
     return place.at('user').addIssue('missing; expected text or a file, with {{diff}} or {{input}} in it');
-  return { ...(system !== undefined && { system }), user, ...(params && { params }) };
+  const paramsByApi = builtIn?.paramsByApi;
+  return {
+    ...(system !== undefined && { system }),
+    user,
+    ...(params && { params }),
+    ...(paramsByApi && { paramsByApi }),
+  };
 }
 
 function textOrFile(value: string, folder: string, place: ConfigPath): string | undefined {

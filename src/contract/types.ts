@@ -95,7 +95,7 @@ export interface History {
   /** The texts of the last message from the user. */
   asked: string[];
   /** The model's calls since the user last spoke, but for those that the client marked as failed. */
-  calls: ToolCall['function'][];
+  calls: { id: unknown; name: string; arguments: string }[];
   /** The API's own way to ask for a summary of the conversation. */
   compacts?: boolean;
 }

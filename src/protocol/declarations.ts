@@ -1,5 +1,5 @@
 import type { Schema } from '../contract/schema/node.ts';
-import type { History, ToolCall } from '../contract/types.ts';
+import type { History } from '../contract/types.ts';
 import { isObject } from '../json/object.ts';
 import { partText } from './content.ts';
 import type { ModelRequest } from './types.ts';
@@ -41,8 +41,9 @@ export const textsOf = (content: unknown): string[] => [content].flat().flatMap(
 
 export const isSystem = ({ role }: Record<string, unknown>): boolean => role === 'system' || role === 'developer';
 
-export function earlierCall(name: unknown, given: unknown): ToolCall['function'] {
+export function earlierCall(id: unknown, name: unknown, given: unknown): History['calls'][number] {
   return {
+    id,
     name: typeof name === 'string' ? name : '',
     arguments: typeof given === 'string' ? given : JSON.stringify(given ?? {}),
   };

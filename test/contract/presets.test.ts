@@ -33,9 +33,17 @@ const CLEAN = {
   'chatgpt-codereview': hunk(true, ''),
   gito: [],
   'ai-review': [],
+  codex: {
+    findings: [],
+    overall_correctness: 'patch is correct',
+    overall_explanation: 'Fine.',
+    overall_confidence_score: 1,
+  },
+  'claude-code': [],
+  shippie: 'The change is sound.',
 };
 
-it('knows six presets, and no other name', () => {
+it('knows its presets, and no other name', () => {
   expect(PRESET_NAMES).toEqual(Object.keys(CLEAN));
   expect(['none', 'constructor'].map(preset)).toEqual([undefined, undefined]);
 });
@@ -65,7 +73,8 @@ describe.each(PRESET_NAMES)('the %s preset', (name) => {
   });
 
   it.each(['{}', 'null', 'Looks good to me.'])('refuses %s', (reply) => {
-    expect(judged(contract, [said(reply)]).kind).toBe('violation');
+    const call = { id: '1', type: 'function', function: { name: contract.tool!, arguments: reply } } as const;
+    expect(judged(contract, [contract.tool ? said(null, { toolCalls: [call] }) : said(reply)]).kind).toBe('violation');
   });
 });
 

@@ -1,10 +1,13 @@
 import type { Preset } from '../types.ts';
 import { aiReview } from './ai-review.ts';
 import { chatGptCodeReview } from './chatgpt-codereview.ts';
+import { claudeCode } from './claude-code.ts';
 import { codeReviewGpt } from './code-review-gpt.ts';
+import { codex } from './codex.ts';
 import { gito } from './gito.ts';
 import { prAgent } from './pr-agent.ts';
 import { review } from './review.ts';
+import { shippie } from './shippie.ts';
 
 const BUILDERS = new Map<string, (name: string) => Preset>([
   ['review', review],
@@ -13,6 +16,9 @@ const BUILDERS = new Map<string, (name: string) => Preset>([
   ['chatgpt-codereview', chatGptCodeReview],
   ['gito', gito],
   ['ai-review', aiReview],
+  ['codex', codex],
+  ['claude-code', claudeCode],
+  ['shippie', shippie],
 ]);
 
 export const PRESET_NAMES: readonly string[] = [...BUILDERS.keys()];

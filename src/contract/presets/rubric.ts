@@ -52,3 +52,6 @@ export function proseTest({ prose, review, subject }: Markers): (firstMessage: s
     return prose.some((marker) => instructions.includes(marker)) && !review.some((marker) => text.includes(marker));
   };
 }
+
+export const opensWith = (texts: readonly string[], words: string): boolean =>
+  texts.some((text) => text.trimStart().startsWith(words));

@@ -36,11 +36,11 @@ export const chatDeclarations: Declarations = {
     const last = messages.findLastIndex(({ role }) => role === 'user');
     const calls = messages
       .slice(last + 1)
-      .flatMap((message) => [message.function_call, ...objectsOf(message.tool_calls).map((call) => call.function)]);
+      .flatMap(({ function_call: legacy, tool_calls: made }) => (legacy ? [{ function: legacy }] : objectsOf(made)));
     return {
       system: messages.filter(isSystem).flatMap(({ content }) => textsOf(content)),
       asked: textsOf(messages[last]?.content),
-      calls: objectsOf(calls).map((call) => earlierCall(call.name, call.arguments)),
+      calls: calls.map((call) => earlierCall(membersOf(call).id, nameOf(call), membersOf(call.function).arguments)),
     };
   },
 };

@@ -36,7 +36,7 @@ export const messagesDeclarations: Declarations = {
     return {
       system: textsOf(request.field('system')),
       asked: textsOf(messages.findLast(({ role }) => role === 'user')?.content),
-      calls: calls.map(({ name, input }) => earlierCall(name, input)),
+      calls: calls.map(({ id, name, input }) => earlierCall(id, name, input)),
     };
   },
 };

@@ -50,7 +50,9 @@ export const responsesDeclarations: Declarations = {
     return {
       system: [request.field('instructions'), ...items.filter(isSystem).map(({ content }) => content)].flatMap(textsOf),
       asked: textsOf(items[last]?.content),
-      calls: since.filter(({ type }) => type === 'function_call').map((call) => earlierCall(call.name, call.arguments)),
+      calls: since
+        .filter(({ type }) => type === 'function_call')
+        .map((call) => earlierCall(call.call_id, call.name, call.arguments)),
       compacts: since.at(-1)?.type === 'compaction_trigger',
     };
   },

@@ -1,0 +1,78 @@
+import { Type } from '@sinclair/typebox';
+import { compileContract } from '../compile.ts';
+import type { SeveritySpec } from '../spec.ts';
+import type { History, JudgeContext, Preset } from '../types.ts';
+import { NO_FILE, NOT_BLANK, notReviewed, opensWith, RUBRIC, rescale, TASK, USER_TEMPLATE } from './rubric.ts';
+
+const SYSTEM = `${TASK}
+
+Reply with one JSON array and nothing else. It has an object for each problem that you find, and is [] if there is none. Each object has exactly these keys:
+- "file": the file's path, as given
+- "line": the number of the line at fault, in the new file
+- "summary": what is wrong
+- "failure_scenario": an input or state that shows it
+- "severity": "important", "pre_existing" or "nit"
+
+The severity is:
+- important, if the change brings in either of these:
+  - ${RUBRIC.high}
+  - ${RUBRIC.medium}
+- pre_existing: a defect that the code had before the change too
+- nit: ${RUBRIC.low}`;
+
+const SEVERITIES = ['important', 'pre_existing', 'nit'];
+const SEVERITY: SeveritySpec = {
+  at: '/*/severity',
+  levels: { clean: [], nit: ['nit'], pre_existing: ['pre_existing'], important: ['important'] },
+};
+
+const DESCRIPTIONS = {
+  '/*/line': 'The line of the problem, in the new file.',
+  '/*/failure_scenario': 'An input or state, and what goes wrong with it.',
+};
+
+/**
+ * A sub-agent's report, a summary of the conversation, or a question with no tools, such as for a title. Each is known by
+ * words that only Claude Code can put in that place, so a request that lacks them is judged.
+ */
+function isSideRequest({ system, asked }: History, context: JudgeContext): boolean {
+  if (opensWith(asked, 'CRITICAL: Respond with TEXT ONLY')) return true;
+  const [attribution = ''] = system;
+  if (!attribution.startsWith('x-anthropic-billing-header:')) return false;
+  if (/^[^\n]*\bcc_is_subagent=true/.test(attribution)) return true;
+  if (opensWith(system, 'You are an assistant for performing a web search')) return true;
+  return !context.offersTools?.() && ![...system, ...asked].some((text) => text.includes('"failure_scenario"'));
+}
+
+export function claudeCode(name: string): Preset {
+  // Open to other keys, since the prompt asks for a `category` on some findings.
+  const finding = Type.Object({
+    file: Type.String(),
+    line: Type.Integer(),
+    summary: Type.String(NOT_BLANK),
+    failure_scenario: Type.String(),
+    severity: Type.Unsafe({ type: 'string', enum: SEVERITIES }),
+  });
+  const contract = compileContract(
+    { schema: Type.Array(finding), agent: true, severity: SEVERITY, path: '/*/file' },
+    name,
+    { revision: 1, isSideRequest, descriptions: DESCRIPTIONS },
+  );
+  return {
+    contract,
+    api: 'messages',
+    prompt: { system: SYSTEM, user: USER_TEMPLATE },
+    adapt: rescale({ low: 'clean', medium: 'important', high: 'important' }, 'pre_existing'),
+    notice: (hold) =>
+      contract.compose([
+        {
+          file: NO_FILE,
+          line: 1,
+          summary: notReviewed(hold),
+          failure_scenario: 'Any defect in this change is still in it.',
+          severity: 'important',
+        },
+      ]),
+    noticeByDefault: false,
+  };
+}

@@ -1,4 +1,6 @@
 import type { Metrics } from '../telemetry/metrics.ts';
+import type { ClientLimiter } from '../usage/limiter.ts';
+import { setBudgetGauges } from './clients.ts';
 import { loadState, type StateDeps } from './state.ts';
 import { MODEL_STATUSES, type State } from './state-schema.ts';
 
@@ -21,12 +23,13 @@ function setGauges(metrics: Metrics, { status, models, routes, queue }: State): 
 
 /** The metrics as they stand now, in Prometheus's text format. */
 export async function scrape(
-  deps: StateDeps & { metrics: Metrics; sender: { backlog(): Promise<number> } },
+  deps: StateDeps & { metrics: Metrics; limiter: ClientLimiter; sender: { backlog(): Promise<number> } },
   requestsInFlight: number,
 ): Promise<string> {
   const { metrics, sender } = deps;
   const [state, unsentAlerts] = await Promise.all([loadState(deps), sender.backlog().catch(() => Number.NaN)]);
   setGauges(metrics, state);
+  setBudgetGauges(deps);
   metrics.inFlight.set(requestsInFlight);
   metrics.memory.set(process.memoryUsage.rss());
   metrics.unsentAlerts.set(unsentAlerts);

@@ -28,8 +28,9 @@ export type Event =
   | { type: 'promotion'; model: string; incidents: string[]; by: string; reason: string; forced: boolean }
   | { type: 'no_eligible_model'; route: string; reasons: Record<string, string> }
   | { type: 'route_recovered'; route: string }
-  | { type: 'hold'; id: string; route: string; reason: string }
-  | { type: 'resolved'; id: string; route: string; by: string }
+  | { type: 'hold'; id: string; route: string; reason: string; ref?: string | undefined }
+  | { type: 'resolved'; id: string; route: string; by: string; ref?: string | undefined }
+  | { type: 'budget'; client: string; amount: number; per: string; spent: number; resetsAt: number }
   | { type: 'queue_full'; open: number }
   | { type: 'canary_overdue'; model: string; dueAt: number }
   | { type: 'provider_account'; provider: string; problem: 'bad_key' | 'no_credit' | 'bad_endpoint' }

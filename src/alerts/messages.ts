@@ -72,7 +72,8 @@ function halt({ model, cause, reason, by, misses }: Extract<Event, { type: 'halt
 function batch({ type, count, routes, items }: Batch): AlertDraft {
   const where = routes.map((usageStats) => `${usageStats.route} (${usageStats.count})`).join(', ');
   const lines = items.map(
-    (item) => `${item.id} on ${item.route}: ${item.type === 'hold' ? item.reason : `by ${item.by}`}`,
+    (item) =>
+      `${item.id} on ${item.route}: ${item.type === 'hold' ? item.reason : `by ${item.by}`}${item.ref ? `, for ${item.ref}` : ''}`,
   );
   const [title, next] =
     type === 'hold'
@@ -122,6 +123,21 @@ function draft(event: Alert['event']): AlertDraft {
         next: ['Retry the requests that were held meanwhile: canarygate queue list'],
         page: 'queue',
       };
+    case 'budget': {
+      const { client, amount, per, spent, resetsAt } = event;
+      return {
+        title:
+          spent >= amount
+            ? `${client} has spent its budget, so its requests are refused`
+            : `${client} has spent ${Math.floor((100 * spent) / amount)}% of its budget`,
+        evidence: [`It may spend ${amount} per ${per}. The budget resets at ${new Date(resetsAt).toISOString()}.`],
+        next: [
+          'See what each client spends: canarygate clients',
+          `To allow more, raise auth.clients.${client}.budget and reload.`,
+        ],
+        page: 'clients',
+      };
+    }
     case 'queue_full':
       return {
         title: 'The manual queue is full, so requests that should be held are refused',

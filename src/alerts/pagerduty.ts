@@ -26,6 +26,13 @@ function steps({ id, event }: Alert): Step[] {
       return [['store-data-lost', 'critical']];
     case 'provider_account':
       return [[`provider:${event.provider}:${event.problem}`, 'error']];
+    case 'budget':
+      return [
+        [
+          `budget:${event.client}:${event.resetsAt}:${event.spent >= event.amount}`,
+          event.spent >= event.amount ? 'error' : 'warning',
+        ],
+      ];
     case 'canary_overdue':
       return [[`overdue:${event.model}`, 'warning']];
     case 'test':

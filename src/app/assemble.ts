@@ -13,6 +13,7 @@ import { Registry } from '../models/registry.ts';
 import { buildUpstreams, type Upstream } from '../models/upstreams.ts';
 import { DriftMonitor } from '../monitor/drift-monitor.ts';
 import { createCaller } from '../upstream/call.ts';
+import { meterClients } from './client-usage.ts';
 import type { Resources } from './resources.ts';
 import { captureFixtures, countMetrics, logRequests, raiseAlerts, recordUsage } from './subscriptions.ts';
 
@@ -31,7 +32,7 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
   const callModel = createCaller(dispatcher, config);
   const watch = new DriftMonitor({ store, registry, now, onUrgent });
   const events: Events = new EventEmitter();
-  for (const subscribe of [logRequests, countMetrics, recordUsage, raiseAlerts, captureFixtures])
+  for (const subscribe of [logRequests, countMetrics, recordUsage, meterClients, raiseAlerts, captureFixtures])
     subscribe(events, resources);
   watch.subscribe(events);
   const onRun = ({ model: { name: model } }: Upstream, { results: _, ...run }: Run): void => {

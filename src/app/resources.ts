@@ -13,6 +13,7 @@ import { Metrics } from '../telemetry/metrics.ts';
 import { createDispatcher } from '../upstream/dispatcher.ts';
 import { UpstreamHealth } from '../upstream/health.ts';
 import { Ledger } from '../usage/ledger.ts';
+import { ClientLimiter } from '../usage/limiter.ts';
 import { UsageStats } from '../usage/stats.ts';
 
 export interface Runtime {
@@ -32,6 +33,7 @@ export interface Resources extends Runtime {
   pins: Pins;
   ledger: Ledger;
   usageStats: UsageStats;
+  limiter: ClientLimiter;
   captures: Captures;
   metrics: Metrics;
   /** Settings of the store that put halts and holds at risk. */
@@ -54,6 +56,7 @@ export async function openResources(config: () => Config, runtime: Runtime): Pro
     pins: new Pins({ store, reads, now }),
     ledger: new Ledger({ store, now, cap: () => config().limits.ledger }),
     usageStats: new UsageStats({ store, now }),
+    limiter: new ClientLimiter({ store, now, clients: () => config().auth.clients }),
     captures: new Captures({ store, now }),
     metrics: new Metrics(),
     storeWarnings: await store.warnings(),

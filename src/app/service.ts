@@ -28,7 +28,7 @@ export class Service {
   private readonly conditions = new Conditions();
   private readonly statusLogger = new StatusLogger();
   private readonly tasks: Record<
-    'standing' | 'watch' | 'ledger' | 'usageStats' | 'captures' | 'alerts' | 'unsent' | 'upkeep',
+    'standing' | 'watch' | 'ledger' | 'usageStats' | 'limits' | 'captures' | 'alerts' | 'unsent' | 'upkeep',
     PeriodicTask
   >;
 
@@ -52,6 +52,7 @@ export class Service {
       watch: task('watch', 500, () => this.flushWatches()),
       ledger: task('ledger', 500, () => ledger.flush()),
       usageStats: task('usageStats', 2000, () => usageStats.flush()),
+      limits: task('limits', POLL_MS, () => resources.limiter.sync()),
       captures: task('captures', 1000, () => captures.refresh()),
       alerts: task('alerts', 1000, async () => this.app.config.alerts.length > 0 && this.app.sender.tick()),
       // With no sinks, all there is to do is to clear away events that are an hour old.
@@ -86,11 +87,11 @@ export class Service {
    */
   async close({ sendAlerts = !this.started } = {}): Promise<void> {
     const { store, dispatcher, holds, pins, memory, log } = this.resources;
-    const { watch, ledger, usageStats, standing } = this.tasks;
+    const { watch, ledger, usageStats, limits, standing } = this.tasks;
     const stopped = Object.values(this.tasks).map((task) => task.stop());
     this.started = false;
     await Promise.all([this.app.canary.stop(), ...stopped]);
-    await Promise.all([watch, ledger, usageStats, standing].map((task) => task.run()));
+    await Promise.all([watch, ledger, usageStats, limits, standing].map((task) => task.run()));
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
     const last = [holds.close(), pins.settled(), sendAlerts ? this.sendLastAlerts() : undefined];
     await Promise.all(last).catch((error: unknown) => logError(log, 'shutdown', error));

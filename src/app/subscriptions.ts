@@ -20,8 +20,8 @@ function findingOf({ context, result }: Ended<Delivered>): { severity: string | 
 }
 
 export function logRequests(events: Events, { log }: Pick<Resources, 'log'>): void {
-  const write = ({ context: { id, route, client }, result, seconds }: Ended<Result>, more: object): void => {
-    const fields = { requestId: id, route: route.name, client, ...more, ms: Math.round(seconds * 1000) };
+  const write = ({ context: { id, route, client, ref }, result, seconds }: Ended<Result>, more: object): void => {
+    const fields = { requestId: id, route: route.name, client, ref, ...more, ms: Math.round(seconds * 1000) };
     log[result.kind === 'delivered' ? 'info' : 'warn'](fields, result.kind);
   };
   events.on('delivered', (ended) => write(ended, { model: ended.result.model }));
@@ -68,13 +68,13 @@ export function recordUsage(events: Events, deps: Pick<Resources, 'ledger' | 'us
   for (const outcome of ENDINGS)
     events.on(outcome, ({ context }: Ended<Result>) => usageStats.ended(context.route.name, outcome));
   events.on('delivered', (ended) => {
-    const { id, client, route } = ended.context;
+    const { id, client, route, ref } = ended.context;
     const { upstream, model, pass } = ended.result;
     recent.delivered();
     if (!upstream) return;
     const { severity, path } = findingOf(ended);
     const file = path?.slice(0, PATH_CHARS) ?? null;
-    ledger.record(upstream.endpoint, [now(), id, client, route.name, model, severity ?? null, file]);
+    ledger.record(upstream.endpoint, [now(), id, client, route.name, model, severity ?? null, file, ref ?? null]);
     usageStats.delivered(model, route.name, severity, pass?.fenced ?? false);
   });
   events.on('held', () => recent.wasHeld(now()));

@@ -118,11 +118,19 @@ function defineStanding(program: Command): void {
   remote(
     define(program, 'recall <model>', 'list what a model delivered between its last clean run and its halt', [
       'recall model-a',
-    ]).option('--halt <id>', 'the list of an earlier halt; without it, the ids are printed'),
+    ])
+      .option('--halt <id>', 'the list of an earlier halt; without it, the ids are printed')
+      .option('--ref <text>', 'only deliveries whose ref holds this text'),
   ).action(
     lazily(
       () => import('./commands/recall.ts'),
       ({ recall }) => recall,
+    ),
+  );
+  remote(define(program, 'clients', "show each client's spend, holds and limits", ['clients'])).action(
+    lazily(
+      () => import('./commands/clients.ts'),
+      ({ clients }) => clients,
     ),
   );
 }

@@ -7,6 +7,9 @@ import { ROLES } from './roles.ts';
 import { suggest } from './suggest.ts';
 import type { Config, Route } from './types.ts';
 
+/** The one client of a gateway that has no client keys. */
+export const ANONYMOUS = 'anonymous';
+
 export const PERIODS = ['hour', 'day', 'week', 'month'] as const;
 export type Period = (typeof PERIODS)[number];
 

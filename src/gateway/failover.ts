@@ -127,7 +127,8 @@ export class Failover {
     this.callsLeft--;
     const relay = sink && ((frames: string) => this.relay(upstream, sink, frames));
     const purpose = this.isSecondOpinion ? 'check' : 'live';
-    const options = { purpose, timeoutMs, signal: context.signal, relay, ...reading } as const;
+    const needsUsage = gateway.config.auth.clients[context.client]?.budget !== undefined;
+    const options = { purpose, timeoutMs, signal: context.signal, relay, needsUsage, ...reading } as const;
     return gateway.rejections.guard(context, upstream, () => ask(gateway, context, upstream, options));
   }
 

@@ -17,7 +17,7 @@ export async function hold(
   { reason, message, attempts }: Failure,
 ): Promise<Held | Refused> {
   const { route, client, request } = context;
-  const about = { route: route.name, client, requestId: context.id, request };
+  const about = { route: route.name, client, requestId: context.id, ref: context.ref, request };
   const entry = { id: newId(gateway.now()), key, ...about, reason, message, attempts };
   const unqueued = (code: string, why: string): Refused => ({
     kind: 'refused',

@@ -13,7 +13,14 @@ export async function retryItem(gateway: Gateway, id: string, by: string): Promi
   if ('kind' in held) return held;
   const { route, request, contract, item } = held;
   const { now } = gateway;
-  const context = { id: item.requestId, route, client: item.client, request, signal: new AbortController().signal };
+  const context = {
+    id: item.requestId,
+    route,
+    client: item.client,
+    ref: item.ref,
+    request,
+    signal: new AbortController().signal,
+  };
   return handle<Validated, ActionResult>(gateway, context, {
     reading: { format: contract.format },
     decide: (answer) => validate(gateway, context, contract, answer),

@@ -3,7 +3,7 @@ import type { FastifyRequest } from 'fastify';
 import { withoutText } from '../admin/without-text.ts';
 import type { Service } from '../app/service.ts';
 import { isLoopback } from '../config/access.ts';
-import type { Auth } from '../config/auth.ts';
+import { ANONYMOUS, type Auth } from '../config/auth.ts';
 import { allows, type Role } from '../config/roles.ts';
 import type { Config } from '../config/types.ts';
 import type { Api, Description } from './api.ts';
@@ -17,9 +17,6 @@ declare module 'fastify' {
     role: Role;
   }
 }
-
-/** The one client of a gateway that has no client keys. */
-export const ANONYMOUS = 'anonymous';
 
 const namesByHash = new WeakMap<Auth[keyof Auth], Map<string, string>>();
 

@@ -16,7 +16,7 @@ import { Recall, recallJson, recallOf } from '../models/recall.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import { transact } from '../store/transaction.ts';
 import { requireRole } from './access.ts';
-import { type Api, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
+import { type Api, describe, EXACT, Id, PAGE, Paging, Reason, SoughtRef } from './api.ts';
 import { ApiError } from './errors.ts';
 
 export const Changed = Type.Object({ model: Type.String(), ...ModelState.properties });
@@ -31,7 +31,7 @@ export type AuditPage = Static<typeof AuditPage>;
 const Name = Type.String({ maxLength: 300 });
 const ByName = Type.Object({ name: Name });
 const Before = Type.Object({ before: Type.Optional(Id) });
-const WhichHalt = Type.Object({ halt: Type.Optional(Id) });
+const WhichHalt = Type.Object({ halt: Type.Optional(Id), ref: SoughtRef });
 
 function memberNamed({ registry: { upstreams } }: App, name: string): Upstream {
   const upstream = upstreams.get(name);
@@ -50,7 +50,12 @@ async function changed(app: App, { model }: Upstream): Promise<Changed> {
   return { model: model.name, ...(await loadModelState(app, snapshot, snapshot.of(model))) };
 }
 
-async function sendRecall(app: App, name: string, halt: string | undefined, reply: FastifyReply): Promise<void> {
+async function sendRecall(
+  app: App,
+  name: string,
+  { halt, ref }: Static<typeof WhichHalt>,
+  reply: FastifyReply,
+): Promise<void> {
   const { model } = memberNamed(app, name);
   const recall = await recallOf(app, (await app.registry.snapshot()).of(model), halt);
   if (!recall)
@@ -60,7 +65,9 @@ async function sendRecall(app: App, name: string, halt: string | undefined, repl
       `${name} has had no halt with that id. Without one, the list names its halts.`,
       { param: 'halt' },
     );
-  await reply.type('application/json; charset=utf-8').send(Readable.from(recallJson(recall), { objectMode: false }));
+  await reply
+    .type('application/json; charset=utf-8')
+    .send(Readable.from(recallJson(recall, ref), { objectMode: false }));
 }
 
 /** Halts, promotions, runs and the evidence for them. */
@@ -147,7 +154,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
         querystring: WhichHalt,
       },
     },
-    ({ params, query }, reply) => sendRecall(service.app, params.name, query.halt, reply),
+    ({ params, query }, reply) => sendRecall(service.app, params.name, query, reply),
   );
   // The same two, for a name whose slashes are not escaped.
   api.get(
@@ -170,7 +177,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
       if (name !== path) requireRole(request, 'reviewer');
       return name === path
         ? loadEvidence(app, memberNamed(app, name), query.before)
-        : sendRecall(app, name, query.halt, reply);
+        : sendRecall(app, name, query, reply);
     },
   );
 

@@ -9,7 +9,7 @@ import { OneOf } from '../json/shapes.ts';
 import { type ActionResult, dismiss, makeFixture, resolve } from '../queue/actions.ts';
 import { HoldReason, ItemStatus } from '../queue/item.ts';
 import { listItems } from '../queue/reading.ts';
-import { type Api, ById, describe, EXACT, Id, PAGE, Paging, Reason } from './api.ts';
+import { type Api, ById, describe, EXACT, Id, PAGE, Paging, Reason, SoughtRef } from './api.ts';
 import { ApiError } from './errors.ts';
 
 export type { ItemDetail };
@@ -89,6 +89,7 @@ export function adminQueueRoutes(api: Api, service: Service): void {
       status: Type.Optional(ItemStatus),
       route: Type.Optional(Type.String({ pattern: '^[\\w.~-]{1,100}$' })),
       reason: Type.Optional(HoldReason),
+      ref: SoughtRef,
       ...Paging,
     },
     EXACT,
@@ -102,9 +103,9 @@ export function adminQueueRoutes(api: Api, service: Service): void {
       },
     },
     async ({ query }) => {
-      const { status = 'open', route, reason, limit = PAGE, cursor } = query;
+      const { status = 'open', route, reason, ref, limit = PAGE, cursor } = query;
       const { app } = service;
-      const page = await listItems(app.store, { status, route, reason }, limit, cursor);
+      const page = await listItems(app.store, { status, route, reason, ref }, limit, cursor);
       return { ...page, items: await Promise.all(page.items.map((item) => listed(app, item))) };
     },
   );

@@ -12,6 +12,7 @@ import type { App } from '../app/assemble.ts';
 import type { Role } from '../config/roles.ts';
 import type { Route } from '../config/types.ts';
 import { ErrorBody } from '../protocol/openai-error.ts';
+import { REF_BYTES } from '../usage/ref.ts';
 import { ApiError } from './errors.ts';
 
 export type Api = FastifyInstance<
@@ -32,6 +33,14 @@ export const Reason = Type.String({
   maxLength: 2000,
   'x-expected': 'a reason, of up to 2,000 characters',
 });
+export const SoughtRef = Type.Optional(
+  Type.String({
+    pattern: '\\S',
+    maxLength: REF_BYTES,
+    description: 'Only those whose ref holds this text',
+    'x-expected': `part of a ref, of up to ${REF_BYTES} characters`,
+  }),
+);
 export const Paging = {
   limit: Type.Optional(Type.Integer({ minimum: 1, maximum: 500, description: '50 unless given' })),
   cursor: Type.Optional(Id),

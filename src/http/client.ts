@@ -1,5 +1,6 @@
 import { Type } from '@sinclair/typebox';
 import type { Service } from '../app/service.ts';
+import { mayUse } from '../config/auth.ts';
 import { releasable } from '../queue/answer.ts';
 import { HoldReason, ItemStatus } from '../queue/item.ts';
 import { items } from '../queue/tables.ts';
@@ -35,8 +36,12 @@ export function clientRoutes(api: Api, service: Service): void {
       `${prefix}/models`,
       { schema: describe('client', 'List the names that a request may give as `model`', ModelList) },
       async (request) => {
+        const { auth, routes } = service.app.config;
         const route = namedRoute(service.app, request);
-        const names = route ? [...new Set([route.name, ...route.aliases])] : service.app.router.modelNames;
+        const usable = (route ? [route] : [...routes.values()]).filter((each) =>
+          mayUse(auth.clients[request.caller], each, routes),
+        );
+        const names = [...new Set(usable.flatMap(({ name, aliases }) => [name, ...aliases]))];
         return {
           object: 'list' as const,
           data: names.map((id) => ({ id, object: 'model' as const, created: 0, owned_by: 'canarygate' })),

@@ -9,7 +9,9 @@ import type { Protocol } from '../protocol/types.ts';
 import { identify } from './access.ts';
 import type { Admission, Permit } from './admission.ts';
 import { type Api, CLIENT_PREFIXES, describe, namedRoute } from './api.ts';
+import { admitClient } from './client-limits.ts';
 import { ApiError, problemOf } from './errors.ts';
+import { readRef } from './ref.ts';
 import { Responder } from './respond.ts';
 
 declare module 'fastify' {
@@ -32,7 +34,8 @@ function contextOf(app: App, protocol: Protocol, request: FastifyRequest, signal
   const trace = request.headers.traceparent;
   const traceparent = typeof trace === 'string' && TRACEPARENT.test(trace) ? trace : undefined;
   const session = sessionOf(request.headers);
-  return { id: request.id, session, route, client: request.caller, request: read.request, signal, traceparent };
+  const ref = readRef(request);
+  return { id: request.id, ref, session, route, client: request.caller, request: read.request, signal, traceparent };
 }
 
 /** The route of a request whose body is unread or unreadable, or whose URL misspells it, where that is beyond doubt. */
@@ -77,7 +80,7 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
     app.metrics.refusals.inc({ code: problem.code });
     app.log.warn({ requestId: request.id, client: request.caller || undefined, code: problem.code }, 'refused');
     const pastALimit = problem.status === 413 || problem.status === 429 || problem.status === 503;
-    const noticed = pastALimit || problem.code === 'model_not_found';
+    const noticed = pastALimit || problem.code === 'model_not_found' || problem.code === 'invalid_ref';
     new Responder(app, reply, protocol, noticed ? evidentRoute(app, request) : undefined).refuse(problem);
   });
 
@@ -88,9 +91,10 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
     const context = contextOf(app, protocol, request, permit.hangUp.signal);
     const responder = new Responder(app, reply, protocol, context.route, context.request);
     admission.hold(permit);
-    app.events.emit('arrived', context);
     let result: Result;
     try {
+      admitClient(app, reply, context);
+      app.events.emit('arrived', context);
       const policy = policyFor(app, context, responder.sink);
       if (policy.withholds) responder.keepAlive();
       result = await handle(app, context, policy);

@@ -24,6 +24,12 @@ export function publicRoutes(api: Api, service: Service, admission: Admission): 
     return state;
   });
 
+  const Alive = Type.Object({ status: Type.Literal('alive') });
+  // A restart mends no store, so this asks nothing of one.
+  api.get('/healthz', { schema: describe('open', 'Whether the process is alive', Alive) }, async () => ({
+    status: 'alive' as const,
+  }));
+
   api.get(
     '/metrics',
     { schema: describe('open', "Metrics, in Prometheus's text format", Type.String()) },

@@ -21,7 +21,10 @@ const HOLDS: Record<HoldReason, { status: number; cause: string }> = {
   client_gone: { status: 503, cause: 'the client hung up' },
 };
 
-function causeOf({ code }: Problem): string {
+function causeOf({ code, message }: Problem): string {
+  // These quote only the configuration, and running the bot again would not help.
+  if (code === 'budget_exceeded' || code === 'route_forbidden')
+    return `the gateway refused it. ${message.slice(0, -1)}`;
   return code === 'model_not_found'
     ? "the bot's base URL names no route of the gateway, so correct it and run the bot again"
     : `the gateway could neither review nor queue it (${code}), so run it again`;

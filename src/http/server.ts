@@ -65,7 +65,7 @@ function adminRoutes(api: Api, service: Service): void {
   api.addHook('preValidation', async (request) => {
     request.body ??= {};
   });
-  adminAccessRoutes(api);
+  adminAccessRoutes(api, service);
   adminModelRoutes(api, service);
   adminQueueRoutes(api, service);
   adminFixtureRoutes(api, service);

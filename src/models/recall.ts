@@ -2,7 +2,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Static, Type } from '@sinclair/typebox';
 import { OrNull, Time, timeOf } from '../json/shapes.ts';
 import type { Store } from '../store/store.ts';
+import { Change, Changes } from '../usage/changes.ts';
 import { Delivered, type Delivery, deliveredOf, type Ledger } from '../usage/ledger.ts';
+import { refMatcher } from '../usage/ref.ts';
 import { haltKeys, historyOf, latestHalts, liftId, lifts } from './halts.ts';
 import { Halt } from './records.ts';
 import { lastCleanRunOf } from './registry.ts';
@@ -20,11 +22,12 @@ export const Recall = Type.Object({
   since: OrNull(Time),
   truncated: Type.Boolean({ description: "The ledger's cap has dropped deliveries that belong in this list" }),
   items: Type.Array(Delivered, { description: 'Oldest first' }),
+  changes: Type.Array(Change, { description: 'The refs of those items, each once: the changes to review again' }),
 });
 export type Recall = Static<typeof Recall>;
 
 /** A recall list before it is serialised. */
-export interface StoredRecall extends Omit<Recall, 'items'> {
+export interface StoredRecall extends Omit<Recall, 'items' | 'changes'> {
   deliveries: Delivery[];
 }
 
@@ -91,13 +94,33 @@ export async function recallOf(
 
 const ITEMS_PER_TURN = 1000;
 
-/** The JSON of a `Recall`, in pieces. A full list is tens of megabytes, which in one piece would stall every request. */
-export async function* recallJson({ deliveries, ...about }: StoredRecall): AsyncGenerator<string> {
-  yield `${JSON.stringify(about).slice(0, -1)},"items":[`;
-  for (let start = 0; start < deliveries.length; start += ITEMS_PER_TURN) {
-    const items = deliveries.slice(start, start + ITEMS_PER_TURN).map(deliveredOf);
-    yield (start > 0 ? ',' : '') + JSON.stringify(items).slice(1, -1);
+/** The JSON of a list's entries, a slice in each turn of the event loop. */
+async function* entriesJson<T>(list: readonly T[], show: (slice: T[]) => unknown[]): AsyncGenerator<string> {
+  let comma = '';
+  for (let start = 0; start < list.length; start += ITEMS_PER_TURN) {
+    const entries = show(list.slice(start, start + ITEMS_PER_TURN));
+    if (entries.length > 0) {
+      yield comma + JSON.stringify(entries).slice(1, -1);
+      comma = ',';
+    }
     await nextTurn();
   }
+}
+
+/**
+ * The JSON of a `Recall`, in pieces. A full list is tens of megabytes, which in one piece would stall every request.
+ * With `ref`, it has only the deliveries whose ref holds that text.
+ */
+export async function* recallJson({ deliveries, ...about }: StoredRecall, ref?: string): AsyncGenerator<string> {
+  const matches = ref === undefined ? () => true : refMatcher(ref);
+  const changes = new Changes();
+  yield `${JSON.stringify(about).slice(0, -1)},"items":[`;
+  yield* entriesJson(deliveries, (slice) => {
+    const items = slice.map(deliveredOf).filter((item) => matches(item.ref));
+    changes.add(items);
+    return items;
+  });
+  yield '],"changes":[';
+  yield* entriesJson(changes.list(), (slice) => slice);
   yield ']}';
 }

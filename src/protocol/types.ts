@@ -68,6 +68,8 @@ export interface ModelRequest {
   text(): string;
   /** Whether that text has more than this many characters. Decodes nothing when the byte count settles it. */
   longerThan(chars: number): boolean;
+  /** The fields that ask for the reply's usage, where it would not come otherwise. */
+  usageParams?(): Body | undefined;
   /** The client's bytes but for `model`, the target's `params` and the rerouting fields. */
   bodyFor(target: Target): Buffer[];
 }

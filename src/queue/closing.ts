@@ -24,7 +24,7 @@ export async function closeItem(tx: Transaction, item: StoredItem, closure: Clos
 
   if (closure.action === 'resolve' || closure.action === 'retry') {
     closed.fixture = closure.fixture;
-    raise(tx, { type: 'resolved', id, route, by }, now);
+    raise(tx, { type: 'resolved', id, route, by, ref: item.ref }, now);
   } else {
     // Nobody is waiting for an answer from this item, so the next such request is a new one.
     await unindexRequest(tx, item);

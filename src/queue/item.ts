@@ -49,6 +49,10 @@ export const Item = Type.Object({
   api: Type.Optional(
     Type.Union([OneOf(API_NAMES)], { description: 'The API that the request is in: chat unless given' }),
   ),
+  ref: Type.Optional(Type.String({ description: "The client's name for the work" })),
+  laterRefs: Type.Optional(
+    Type.Array(Type.String(), { description: 'Other refs that the same request was held under' }),
+  ),
   subject: Type.String({ description: 'The file that the request names, or else its last line' }),
   reason: HoldReason,
   message: Type.String(),

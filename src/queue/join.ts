@@ -6,6 +6,7 @@ import type { Transaction } from '../store/transaction.ts';
 import { ATTEMPTS_KEPT, addFailure, sizeOf, withoutReply } from './attempts.ts';
 import { indexRequest, itemByRequest, type RequestKey } from './dedupe.ts';
 import { type Failure, isFinal, type StoredItem } from './item.ts';
+import { withRef } from './refs.ts';
 import { attemptLists, holdCountsByProcess, items, repeats, requests, usage, writeItem } from './tables.ts';
 
 export interface Hold extends Failure {
@@ -15,6 +16,7 @@ export interface Hold extends Failure {
   route: string;
   client: string;
   requestId: string;
+  ref?: string | undefined;
   request: ModelRequest;
 }
 
@@ -53,12 +55,14 @@ export async function join(tx: Transaction, hold: Hold, writer: Writer): Promise
   }
   tx.add(repeats, earlier.id, 1);
   const news = await newsIn(tx, earlier, hold, writer.limits);
+  const item = withRef(earlier, hold.ref);
   if (!news) {
-    writer.onRepeat();
-    return { item: earlier, created: false, grew: false };
+    if (item === earlier) writer.onRepeat();
+    else writeItem(tx, earlier, item);
+    return { item, created: false, grew: false };
   }
   tx.replicate = true;
-  return { item: await addFailure(tx, earlier, news), created: false, grew: true };
+  return { item: await addFailure(tx, item, news), created: false, grew: true };
 }
 
 /** What a repeat adds to its item: a new reason always, and another reply while the item and the queue have room. */
@@ -83,7 +87,7 @@ async function create(
   replaces: string | undefined,
   writer: Writer,
 ): Promise<StoredItem | undefined> {
-  const { id, key, route, client, requestId, request, reason, message, attempts } = hold;
+  const { id, key, route, client, requestId, ref, request, reason, message, attempts } = hold;
   const { queueItems, queueBytes } = writer.limits;
   const bytes = request.bytes.length + sizeOf(attempts);
   const room = await Promise.all([
@@ -96,6 +100,7 @@ async function create(
     route,
     client,
     requestId,
+    ref,
     api: request.protocol.name,
     subject: subjectOf(request),
     reason,
@@ -108,6 +113,6 @@ async function create(
   tx.put(attemptLists, id, attempts);
   await indexRequest(tx, key.exact, id, replaces);
   tx.add(holdCountsByProcess, witness, 1);
-  raise(tx, { type: 'hold', id, route, reason }, now);
+  raise(tx, { type: 'hold', id, route, reason, ref }, now);
   return item;
 }

@@ -2,6 +2,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import { OrNull } from '../json/shapes.ts';
 import type { Store } from '../store/store.ts';
 import { Attempt, Item } from './item.ts';
+import { searchRefs } from './refs.ts';
 import { attemptLists, type Filter, indexOf, items, repeats, requests, resolutions, usage } from './tables.ts';
 
 export const ItemPage = Type.Object({
@@ -36,6 +37,10 @@ export async function listItems(
   limit: number,
   cursor: string | undefined,
 ): Promise<ItemPage> {
+  if (filter.ref !== undefined) {
+    const { ids, ...found } = await searchRefs(store, filter, filter.ref, limit, cursor);
+    return { items: await readItems(store, ids), ...found };
+  }
   const index = indexOf(filter);
   const from = filter.status === 'open' ? { after: cursor } : { before: cursor, reverse: true };
   const [{ rows, next }, total] = await Promise.all([index.page(store, { ...from, limit }), store.count(index.name)]);

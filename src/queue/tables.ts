@@ -19,14 +19,19 @@ export interface Filter {
   status: ItemStatus;
   route?: string | undefined;
   reason?: HoldReason | undefined;
+  /** Part of a ref. No index is keyed by it. */
+  ref?: string | undefined;
 }
 
-/** Each filter has a table of ids of its own, so that a page and its total cost the same however long the queue is. */
-export function indexOf({ status, route = '*', reason }: Filter): Table<0> {
+/**
+ * Each filter has a table of ids of its own, so that a page and its total cost the same however long the queue is.
+ * A row holds its item's refs, or 0 if it has none.
+ */
+export function indexOf({ status, route = '*', reason }: Filter): Table<string[] | 0> {
   return new Table(`queue-index:${status}:${route}:${reason ?? '*'}`);
 }
 
-function indexesOf({ status, route, reason }: StoredItem): Table<0>[] {
+function indexesOf({ status, route, reason }: StoredItem): Table<string[] | 0>[] {
   return [{ status }, { status, route }, { status, reason }, { status, route, reason }].map(indexOf);
 }
 
@@ -37,7 +42,8 @@ export function writeItem(tx: Transaction, before: StoredItem | undefined, after
     if (!after) tx.delete(items, before.id);
   }
   if (after) {
-    for (const index of indexesOf(after)) tx.put(index, after.id, 0);
+    for (const index of indexesOf(after))
+      tx.put(index, after.id, after.ref === undefined ? 0 : [after.ref, ...(after.laterRefs ?? [])]);
     tx.put(items, after.id, after);
   }
   const [was, is] = [before, after].map((item) => (item?.status === 'open' ? item : undefined));

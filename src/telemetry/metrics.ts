@@ -30,6 +30,11 @@ export class Metrics {
     'direction',
   ]);
   readonly cost = this.counter('cost_total', "Spend, in the currency of the model's price.", ['model', 'purpose']);
+  readonly clientRequests = this.counter('client_requests_total', "Each client's requests, by what it got.", [
+    'client',
+    'outcome',
+  ]);
+  readonly clientCost = this.counter('client_cost_total', "Each client's spend.", ['client']);
   readonly runs = this.counter('canary_runs_total', 'Canary runs that this process applied.', [
     'model',
     'trigger',
@@ -51,6 +56,8 @@ export class Metrics {
   readonly strikes = this.gauge('model_strikes', 'Strikes in a row.', ['model']);
   readonly overdue = this.gauge('canary_overdue', '1 while a scheduled run has not reached a verdict.', ['model']);
   readonly eligible = this.gauge('route_eligible_models', 'Models that could take a request now.', ['route']);
+  readonly budget = this.gauge('client_budget', 'What a client may spend in a period.', ['client']);
+  readonly budgetSpent = this.gauge('client_budget_spent', 'What it has spent in this period.', ['client']);
 
   private histogram<L extends string>(name: string, help: string, labelNames: L[]): Histogram<L> {
     return new Histogram({

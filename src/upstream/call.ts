@@ -24,6 +24,12 @@ function unlessPromptCut(rates: WeakMap<Model, TokenRate>, call: Call, outcome: 
   };
 }
 
+/** The model's own `params` have the last word, for a provider that rejects the question. */
+function askingForUsage(call: Call): Call {
+  const params = call.needsUsage && call.request.usageParams?.();
+  return params ? { ...call, model: { ...call.model, params: { ...params, ...call.model.params } } } : call;
+}
+
 /** Live traffic and the canary call models through this alone, so they cannot disagree about a reply. */
 export function createCaller(dispatcher: Dispatcher, settings: CallSettings): CallModel {
   // A quarter, since a reply that is being read leaves about three times its size in garbage.
@@ -32,11 +38,12 @@ export function createCaller(dispatcher: Dispatcher, settings: CallSettings): Ca
   return (call) =>
     new Promise((resolve) => {
       if (call.signal?.aborted) return resolve({ kind: 'cancelled', latencyMs: 0 });
-      const exchange = new UpstreamExchange(call, settings, budget, (outcome) =>
+      const sent = askingForUsage(call);
+      const exchange = new UpstreamExchange(sent, settings, budget, (outcome) =>
         resolve(unlessPromptCut(rates, call, outcome)),
       );
       try {
-        dispatcher.dispatch(dispatchOptions(call), exchange);
+        dispatcher.dispatch(dispatchOptions(sent), exchange);
       } catch (error) {
         exchange.onResponseError(undefined, error as Error);
       }

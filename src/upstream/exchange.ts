@@ -153,6 +153,6 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
 
   private settle(result: UntimedOutcome): void {
     this.call.signal?.removeEventListener('abort', this.cancel);
-    this.resolve({ latencyMs: this.deadline.elapsed(), ...result });
+    this.resolve({ latencyMs: this.deadline.elapsed(), outputBytes: this.reader?.output, ...result });
   }
 }

@@ -44,7 +44,8 @@ export interface Fault {
   requestCaused: boolean;
 }
 
-export type Outcome = { latencyMs: number } & (
+/** `outputBytes` is how much the model had written, for a call that reports no usage. */
+export type Outcome = { latencyMs: number; outputBytes?: number | undefined } & (
   | /** `raw` is the provider's own JSON for a reply that was not streamed, for routes without a contract. */
   { kind: 'reply'; completion: Completion; raw: string | undefined }
   /**
@@ -68,6 +69,8 @@ export interface Call {
   timeoutMs?: number;
   signal?: AbortSignal | undefined;
   traceparent?: string | undefined;
+  /** Asks the provider for the usage though the client did not. */
+  needsUsage?: boolean;
   /**
    * True on a route with no contract, and implied by `relay`. A part of a message that has no normalised form (audio,
    * a custom tool's call) then passes in `raw` or the relayed frames. Otherwise it makes the outcome `bad_output`.

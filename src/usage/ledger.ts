@@ -16,6 +16,7 @@ export type Delivery = [
   model: string,
   severity: string | null,
   path: string | null,
+  ref?: string | null,
 ];
 
 export const Delivered = Type.Object({
@@ -26,11 +27,12 @@ export const Delivered = Type.Object({
   model: Type.String(),
   severity: OrNull(Type.String()),
   path: OrNull(Type.String()),
+  ref: Type.Optional(Type.String({ description: "The client's name for the work" })),
 });
 export type Delivered = Static<typeof Delivered>;
 
-export function deliveredOf([at, requestId, client, route, model, severity, path]: Delivery): Delivered {
-  return { at: timeOf(at), requestId, client, route, model, severity, path };
+export function deliveredOf([at, requestId, client, route, model, severity, path, ref]: Delivery): Delivered {
+  return { at: timeOf(at), requestId, client, route, model, severity, path, ...(ref && { ref }) };
 }
 
 /** A batch's id starts with the time that it was sealed. */

@@ -1,4 +1,4 @@
-import { type Static, Type } from '@sinclair/typebox';
+import { type Static, type TObject, Type } from '@sinclair/typebox';
 import type { Model } from '../config/types.ts';
 import { Time, timeOf } from '../json/shapes.ts';
 import { idPrefix, newId } from '../store/id.ts';
@@ -6,7 +6,11 @@ import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import type { Outcome } from '../upstream/types.ts';
-import { costOf } from './cost.ts';
+import { type Charge, costOf } from './cost.ts';
+import { HOUR_MS } from './period.ts';
+import { claimBatch, dropExpired, receipts } from './receipts.ts';
+
+export { HOURS_KEPT } from './receipts.ts';
 
 const Spend = Type.Object({
   calls: Type.Integer(),
@@ -43,14 +47,17 @@ export type Requests = Static<typeof Requests>;
 const PURPOSES = ['live', 'canary', 'check', 'shadow'] as const;
 export type Purpose = (typeof PURPOSES)[number];
 
-const HOUR_MS = 3_600_000;
-export const HOURS_KEPT = 14 * 24;
+export const ClientUsage = Type.Object({
+  ...Requests.properties,
+  ...Type.Pick(Spend, ['inputTokens', 'outputTokens', 'cost']).properties,
+  estimatedCalls: Type.Integer({ description: 'Calls that reported no tokens, and were counted by their size' }),
+});
+export type ClientUsage = Static<typeof ClientUsage>;
 
 const hoursOf = (model: string): Table<Hour> => new Table(`hours:${model}`);
 const totals = new Table<Traffic>('traffic-totals');
 const routeHoursOf = (route: string): Table<Requests> => new Table(`route-hours:${route}`);
-/** The id of each process's latest batch. */
-const receipts = new Table<true>('tally-receipts');
+const clientHoursOf = (client: string): Table<ClientUsage> => new Table(`client-hours:${client}`);
 
 const noSpend = (): Spend => ({ calls: 0, faults: 0, latencyMs: 0, inputTokens: 0, outputTokens: 0, cost: 0 });
 const noTraffic = (): Traffic => ({
@@ -87,29 +94,31 @@ function sumTraffic(parts: readonly (Traffic | undefined)[]): Traffic {
   return sum;
 }
 
-function sumRequests(parts: readonly (Requests | undefined)[]): Requests {
-  const sum = (key: keyof Requests): number => parts.reduce((total, part) => total + (part?.[key] ?? 0), 0);
-  return { delivered: sum('delivered'), held: sum('held'), refused: sum('refused') };
+/** Sums each field of a schema whose fields are all numbers. */
+function sumOf<T extends TObject>(schema: T, parts: readonly (Static<T> | undefined)[]): Static<T> {
+  const sum = (key: string): number => parts.reduce((total, part) => total + Number(part?.[key] ?? 0), 0);
+  return Object.fromEntries(Object.keys(schema.properties).map((key) => [key, sum(key)]));
+}
+
+function entryOf<T>(counts: Map<string, T>, name: string, zero: () => T): T {
+  const entry = counts.get(name) ?? zero();
+  counts.set(name, entry);
+  return entry;
 }
 
 /** Counts that are written in one transaction. */
 interface Counts {
   models: Map<string, Traffic>;
   routes: Map<string, Requests>;
+  clients: Map<string, ClientUsage>;
 }
 
 interface Batch extends Counts {
   id: string;
-  /** The start of the hour that it is counted in. */
-  hour: number;
+  at: number;
 }
 
-const noCounts = (): Counts => ({ models: new Map(), routes: new Map() });
-
-async function dropExpired<T>(tx: Transaction, table: Table<T>, hour: number): Promise<void> {
-  for await (const { id } of table.walk(tx.store, { before: idPrefix(hour - HOURS_KEPT * HOUR_MS) }))
-    tx.delete(table, id);
-}
+const noCounts = (): Counts => ({ models: new Map(), routes: new Map(), clients: new Map() });
 
 async function amendHour<T>(tx: Transaction, table: Table<T>, hour: number, amend: (was?: T) => T): Promise<void> {
   const was = await tx.get(table, idPrefix(hour));
@@ -117,22 +126,23 @@ async function amendHour<T>(tx: Transaction, table: Table<T>, hour: number, amen
   if (!was) await dropExpired(tx, table, hour);
 }
 
-/** Adds a batch to the stored counts, unless its receipt shows that an earlier try did. */
-async function addBatch(tx: Transaction, { id, hour, models, routes }: Batch, previous?: string): Promise<void> {
-  if (await tx.get(receipts, id)) return;
-  tx.put(receipts, id, true);
-  if (previous) tx.delete(receipts, previous);
-  else await dropExpired(tx, receipts, hour);
+async function addBatch(tx: Transaction, { at, models, routes, clients }: Batch): Promise<void> {
+  const hour = at - (at % HOUR_MS);
   await Promise.all([
     ...[...models].flatMap(([model, part]) => [
       amendHour(tx, hoursOf(model), hour, (was) => ({ hour: timeOf(hour), ...sumTraffic([was, part]) })),
       tx.get(totals, model).then((total) => tx.put(totals, model, sumTraffic([total, part]))),
     ]),
-    ...[...routes].map(([route, part]) => amendHour(tx, routeHoursOf(route), hour, (was) => sumRequests([was, part]))),
+    ...[...routes].map(([route, part]) =>
+      amendHour(tx, routeHoursOf(route), hour, (was) => sumOf(Requests, [was, part])),
+    ),
+    ...[...clients].map(([client, part]) =>
+      amendHour(tx, clientHoursOf(client), hour, (was) => sumOf(ClientUsage, [was, part])),
+    ),
   ]);
 }
 
-/** Each model's traffic, tokens and cost, and how each route's requests ended, by the hour and summed over the replicas. */
+/** The traffic and cost of each model, route and client, by the hour and summed over the replicas. */
 export class UsageStats {
   private unwritten = noCounts();
   /** Sent, and not acknowledged. The store may have it, so it is sent again unchanged. */
@@ -165,18 +175,27 @@ export class UsageStats {
 
   /** Counts a request by what its client got. */
   ended(route: string, outcome: keyof Requests): void {
-    const { routes } = this.unwritten;
-    const requests = routes.get(route) ?? sumRequests([]);
-    requests[outcome]++;
-    routes.set(route, requests);
+    entryOf(this.unwritten.routes, route, () => sumOf(Requests, []))[outcome]++;
+  }
+
+  endedFor(client: string, outcome: keyof Requests): void {
+    this.ofClient(client)[outcome]++;
+  }
+
+  charged(client: string, { inputTokens, outputTokens, cost, estimated }: Charge): void {
+    const usage = this.ofClient(client);
+    usage.inputTokens += inputTokens;
+    usage.outputTokens += outputTokens;
+    usage.cost += cost;
+    if (estimated) usage.estimatedCalls++;
   }
 
   /** Calls must not overlap. */
   async flush(): Promise<void> {
     if (this.pending) await this.write(this.pending);
-    if (this.unwritten.models.size + this.unwritten.routes.size === 0) return;
+    if (Object.values(this.unwritten).every(({ size }) => size === 0)) return;
     const now = this.deps.now();
-    this.pending = { id: newId(now), hour: now - (now % HOUR_MS), ...this.unwritten };
+    this.pending = { id: newId(now), at: now, ...this.unwritten };
     this.unwritten = noCounts();
     await this.write(this.pending);
   }
@@ -196,11 +215,19 @@ export class UsageStats {
   /** A route's requests of the last day, with what this process has yet to write. */
   async requests(route: string): Promise<Requests> {
     const hours = await this.lastHours(routeHoursOf(route), 24);
-    return sumRequests([...hours, ...(await this.unstored()).map(({ routes }) => routes.get(route))]);
+    return sumOf(Requests, [...hours, ...(await this.unstored()).map(({ routes }) => routes.get(route))]);
+  }
+
+  /** A client's usage in the last `count` hours, with what this process has yet to write. */
+  async usageOf(client: string, count: number): Promise<ClientUsage> {
+    const hours = await this.lastHours(clientHoursOf(client), count);
+    return sumOf(ClientUsage, [...hours, ...(await this.unstored()).map(({ clients }) => clients.get(client))]);
   }
 
   private async write(batch: Batch): Promise<void> {
-    await transact(this.deps.store, (tx) => addBatch(tx, batch, this.lastReceipt));
+    await transact(this.deps.store, async (tx) => {
+      if (await claimBatch(tx, batch, this.lastReceipt)) await addBatch(tx, batch);
+    });
     this.lastReceipt = batch.id;
     this.pending = undefined;
   }
@@ -218,11 +245,10 @@ export class UsageStats {
   }
 
   private of(model: string): Traffic {
-    let traffic = this.unwritten.models.get(model);
-    if (!traffic) {
-      traffic = noTraffic();
-      this.unwritten.models.set(model, traffic);
-    }
-    return traffic;
+    return entryOf(this.unwritten.models, model, noTraffic);
+  }
+
+  private ofClient(client: string): ClientUsage {
+    return entryOf(this.unwritten.clients, client, () => sumOf(ClientUsage, []));
   }
 }

@@ -21,7 +21,10 @@ const configs = pages.flatMap((page) =>
 
 const env = {
   BOT_KEY: 'bot-key',
+  SEARCH_KEY: 'search-key',
   ADMIN_TOKEN: 'admin-token',
+  TRIAGE_TOKEN: 'triage-token',
+  WALLBOARD_TOKEN: 'wallboard-token',
   OPENROUTER_API_KEY: 'provider-key',
   REDIS_PASSWORD: 'redis-password',
   SLACK_WEBHOOK: 'http://127.0.0.1:1/slack',

@@ -17,6 +17,7 @@ describe('access', () => {
     const open = operations.filter(({ role }) => role !== 'admin' && role !== 'client').map(({ path }) => path);
     expect(open.filter((path) => !path.startsWith('/console')).sort()).toEqual([
       '/config.schema.json',
+      '/healthz',
       '/metrics',
       '/openapi.json',
       '/state',

@@ -78,7 +78,7 @@ test('each halt has its own recall list, with its period, and a CSV that names i
   expect(await recall.innerText()).toMatch(/1 reply between its clean run of .* and its halt of .* It was promoted/);
 
   const [head, row] = (await downloadFrom(page, 'Download CSV')).split('\r\n');
-  expect(head).toBe('\ufeffat,requestId,client,route,model,severity,path,delivered (Asia/Tokyo)');
+  expect(head).toBe('\ufeffat,requestId,client,route,model,severity,path,ref,delivered (Asia/Tokyo)');
   const cells = JSON.parse(`[${row}]`);
   expect(Date.parse(`${cells.at(-1).replace(' ', 'T')}+09:00`)).toBe(Date.parse(`${cells[0].slice(0, 19)}Z`));
   await shows(recall, cells.at(-1).slice(11, 16));

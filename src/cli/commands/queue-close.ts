@@ -47,8 +47,8 @@ export async function closeMany(
 ): Promise<Exit> {
   if (options.all ? named.length > 0 : named.length === 0)
     throw new CannotRun('Give either the ids of items, or --all.');
-  if (!options.all && (options.route || options.reason))
-    throw new CannotRun('--route and --reason narrow --all, not ids.');
+  if (!options.all && (options.route || options.reason || options.ref))
+    throw new CannotRun('--route, --reason and --ref narrow --all, not ids.');
   const remote = await connect(options);
   const ids = options.all ? (await everyItem(remote, options)).items.map(({ id }) => id) : [...new Set(named)];
 

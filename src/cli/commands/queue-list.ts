@@ -9,18 +9,19 @@ export interface Filter {
   status?: string;
   route?: string;
   reason?: string;
+  ref?: string;
 }
 
 type Listing = RemoteOptions & Filter & { limit?: string; cursor?: string; all?: boolean; failIfOpen?: boolean };
 
 const LARGEST_PAGE = 500;
 
-export async function everyItem(remote: Remote, { status, route, reason }: Filter): Promise<ItemList> {
+export async function everyItem(remote: Remote, { status, route, reason, ref }: Filter): Promise<ItemList> {
   const items: ItemList['items'] = [];
   let cursor: string | undefined;
   do {
     const page = await remote.admin<ItemList>('/queue', {
-      query: { status, route, reason, cursor, limit: LARGEST_PAGE },
+      query: { status, route, reason, ref, cursor, limit: LARGEST_PAGE },
     });
     items.push(...page.items);
     cursor = page.next ?? undefined;
@@ -32,17 +33,19 @@ function showPage(options: Listing, { items, next, total }: ItemList): void {
   const { status = 'open' } = options;
   const [first] = items;
   if (!first) {
-    out.say(`No ${status} items${options.route || options.reason || options.cursor ? ' match' : ''}.`);
+    out.say(`No ${status} items${options.route || options.reason || options.ref || options.cursor ? ' match' : ''}.`);
     return;
   }
+  const hasRefs = items.some(({ ref }) => ref);
   const rows = items.map((item) => [
     item.id,
     ago(item.createdAt),
     item.route,
     item.count > 1 ? `${item.reason} ×${item.count}` : item.reason,
+    ...(hasRefs ? [item.ref ?? '-'] : []),
     item.withdrawn ? `(answer withdrawn) ${item.subject}` : item.subject,
   ]);
-  out.table(['ID', 'HELD', 'ROUTE', 'REASON', 'SUBJECT'], rows);
+  out.table(['ID', 'HELD', 'ROUTE', 'REASON', ...(hasRefs ? ['REF'] : []), 'SUBJECT'], rows);
   out.line();
   const part = items.length < total ? `${items.length} of ` : '';
   const more = next ? ` Add --all for every one, or --cursor ${next} for the next page.` : '';
@@ -51,13 +54,13 @@ function showPage(options: Listing, { items, next, total }: ItemList): void {
 }
 
 export async function list(options: Listing): Promise<Exit> {
-  const { status, route, reason, limit, cursor, failIfOpen } = options;
+  const { status, route, reason, ref, limit, cursor, failIfOpen } = options;
   if (failIfOpen && (status ?? 'open') !== 'open')
     throw new CannotRun(`--fail-if-open counts open items, so it cannot go with --status ${status}.`);
   const remote = await connect(options);
   const page = options.all
     ? await everyItem(remote, options)
-    : await remote.admin<ItemList>('/queue', { query: { status, route, reason, limit, cursor } });
+    : await remote.admin<ItemList>('/queue', { query: { status, route, reason, ref, limit, cursor } });
   // A misspelt route has no items either, and must not pass a CI job.
   if (route !== undefined && page.total === 0 && !Object.hasOwn(remote.state.routes, route))
     throw new CannotRun(`There is no route ${route}. The routes are: ${Object.keys(remote.state.routes).join(', ')}.`);

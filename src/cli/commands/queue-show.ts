@@ -55,6 +55,8 @@ function showItem(options: RemoteOptions, item: ItemDetail): void {
     Withdrawn: item.withdrawn && `${WITHDRAWALS[item.withdrawn]} The client no longer gets this answer.`,
     Held: `${when(item.createdAt)}${item.count > 1 ? `, ${item.count} times` : ''}`,
     From: `${item.client}, on the route ${item.route} (${item.requestId})`,
+    Ref: item.ref,
+    'Also for': item.laterRefs?.join(', '),
     Why: item.message,
     Note: item.note,
     Fixture: item.fixture,

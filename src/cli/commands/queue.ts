@@ -16,6 +16,7 @@ const STATUSES = Object.keys({ open: 0, resolved: 0, dismissed: 0 } satisfies Re
 function filtered(command: Command): Command {
   return command
     .option('--route <name>', 'only items of this route')
+    .option('--ref <text>', 'only items whose ref holds this text')
     .addOption(new Option('--reason <reason>', 'only items held for this reason').choices(REASONS));
 }
 

@@ -52,6 +52,7 @@ export function narrator(options: Options): (message: string, fields: Fields) =>
 
   function lines(message: string, fields: Fields): string[] {
     const { requestId, route, model, ms, reason, queueId, code } = fields;
+    const work = fields.ref ? `, for ${fields.ref}` : '';
     switch (message) {
       case 'canarygate is listening':
         return listening(fields);
@@ -62,11 +63,14 @@ export function narrator(options: Options): (message: string, fields: Fields) =>
       case 'model status':
         return standing(fields as Parameters<typeof standing>[0]);
       case 'delivered':
-        return [`Delivered ${requestId} on ${route}, from ${model}, in ${ms} ms.`];
+        return [`Delivered ${requestId} on ${route}, from ${model}, in ${ms} ms${work}.`];
       case 'held':
-        return [`Held ${requestId} on ${route} (${reason}). To read it:`, command('queue', 'show', `${queueId}`)];
+        return [
+          `Held ${requestId} on ${route} (${reason})${work}. To read it:`,
+          command('queue', 'show', `${queueId}`),
+        ];
       case 'refused':
-        return [`Refused ${requestId}: ${REFUSALS[`${code}`] ?? code}.`];
+        return [`Refused ${requestId}${work}: ${REFUSALS[`${code}`] ?? code}.`];
       default:
         return [Object.keys(fields).length > 0 ? `${message} ${JSON.stringify(fields)}` : message];
     }

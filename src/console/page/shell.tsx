@@ -6,6 +6,7 @@ import type { Me } from '../../http/admin-access.ts';
 import { clearStoredEntries } from './answer/entries.ts';
 import { may, me, signOut } from './api.ts';
 import { AuditLog } from './audit.tsx';
+import { ClientsPage } from './clients.tsx';
 import { FixturesPage } from './fixtures/page.tsx';
 import { count } from './format.ts';
 import { HEALTH } from './labels.ts';
@@ -22,6 +23,7 @@ const TABS = new Map<string, { name: string; role: Role }>([
   ['', { name: 'Overview', role: 'viewer' }],
   ['queue', { name: 'Queue', role: 'reviewer' }],
   ['fixtures', { name: 'Fixtures', role: 'reviewer' }],
+  ['clients', { name: 'Clients', role: 'viewer' }],
   ['audit', { name: 'Audit log', role: 'viewer' }],
 ]);
 
@@ -44,6 +46,7 @@ function Page({ page, subject, state }: { page: string; subject: string; state: 
   if (page === '' || page === 'models') return <Overview state={state} />;
   if (page === 'queue') return <QueuePage id={subject} routes={state.routes} />;
   if (page === 'fixtures') return <FixturesPage id={subject} routes={state.routes} />;
+  if (page === 'clients') return <ClientsPage />;
   if (page === 'audit') return <AuditLog />;
   return (
     <Empty title="There is no such page">

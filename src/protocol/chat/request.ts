@@ -29,6 +29,12 @@ export class ChatRequest extends ScannedRequest {
     return Array.isArray(this.field('functions')) && !this.field('tools');
   }
 
+  usageParams(): Body | undefined {
+    if (!this.stream || this.includeUsage) return undefined;
+    const options = this.field('stream_options');
+    return { stream_options: { ...(isObject(options) && options), include_usage: true } };
+  }
+
   protected decodeFirstMessage(): string {
     return messageText(this.decode(this.messages.first as Span));
   }

@@ -10,11 +10,12 @@ import { Button, Select } from '../parts/form.tsx';
 import { Card, Table } from '../parts/layout.tsx';
 import { Pager, usePages } from '../parts/pager.tsx';
 import { Callout, Empty, Loaded } from '../parts/states.tsx';
+import { ChangeList } from './changes.tsx';
 import { csvOf, localTime } from './csv.ts';
 
 const ROWS_SHOWN = 10;
 const REASON_CHARS = 80;
-const FIELDS = ['at', 'requestId', 'client', 'route', 'model', 'severity', 'path'] as const;
+const FIELDS = ['at', 'requestId', 'client', 'route', 'model', 'severity', 'path', 'ref'] as const;
 
 interface RecallProps {
   model: string;
@@ -34,7 +35,9 @@ function periodOf({ since, halt }: Recall): string {
 
 function save(name: string, items: Recall['items']): void {
   const local = `delivered (${ZONE})`;
-  const rows = items.map((item): Record<string, string | null> => ({ ...item, [local]: localTime(item.at) }));
+  const rows = items.map(
+    (item): Record<string, string | null> => ({ ref: null, ...item, [local]: localTime(item.at) }),
+  );
   download(`${name}.csv`, csvOf<string>([...FIELDS, local], rows));
 }
 
@@ -51,6 +54,10 @@ function Deliveries({ model, recall }: { model: string; recall: Recall }): JSX.E
   const promoted =
     halt?.promotedAt && `It was promoted on ${dayAndClock(halt.promotedAt)}, and later replies are not listed.`;
   const otherNames = useMemo(() => items.some((item) => item.model !== model), [items, model]);
+  const changes = useMemo(() => {
+    const refs = new Set(found.map(({ ref }) => ref));
+    return recall.changes.filter(({ ref }) => refs.has(ref));
+  }, [recall, found]);
   const filtered = found.length < items.length;
   const file = [
     'recall',
@@ -81,7 +88,7 @@ function Deliveries({ model, recall }: { model: string; recall: Recall }): JSX.E
               <input
                 type="search"
                 aria-label="Search the recall list"
-                placeholder="Path, severity, client…"
+                placeholder="Ref, path, severity…"
                 onInput={(event) => {
                   setSought(event.currentTarget.value);
                   reset();
@@ -92,6 +99,7 @@ function Deliveries({ model, recall }: { model: string; recall: Recall }): JSX.E
               </Button>
             </div>
           </div>
+          <ChangeList changes={changes} />
           {found.length === 0 ? (
             <Empty title="No delivery matches" />
           ) : (
@@ -101,6 +109,9 @@ function Deliveries({ model, recall }: { model: string; recall: Recall }): JSX.E
                 Path: ({ path }) => visible(path ?? NONE),
                 Severity: ({ severity }) => severity ?? NONE,
                 Delivered: ({ at }) => dayAndClock(at),
+                ...(changes.length > 0 && {
+                  Ref: ({ ref }: Delivered) => <span class="ref">{visible(ref ?? NONE)}</span>,
+                }),
                 Client: ({ client }) => client,
                 ...(otherNames && { Model: (item: Delivered) => item.model }),
                 Route: ({ route }) => route,

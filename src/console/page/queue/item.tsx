@@ -85,6 +85,12 @@ function Item({ item, selecting, onClosed }: ItemProps & { item: ItemDetail }): 
             {item.count > 1 && `Held ${count(item.count)} times. `}
             <code>{id}</code>
           </p>
+          {item.ref &&
+            [item.ref, ...(item.laterRefs ?? [])].map((ref) => (
+              <p key={ref} class="small">
+                For <span class="ref">{visible(ref)}</span>
+              </p>
+            ))}
         </div>
         {open && (
           <div class="row">

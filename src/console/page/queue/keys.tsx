@@ -22,7 +22,7 @@ type Shortcut = keyof typeof SHORTCUTS;
 function shortcutOf({ key, target, ctrlKey, metaKey, altKey, shiftKey }: KeyboardEvent): string | undefined {
   if (altKey || document.querySelector('dialog[open]')) return undefined;
   if (ctrlKey || metaKey) return `Ctrl+${shiftKey ? 'Shift+' : ''}${key}`;
-  return key !== 'Escape' && (target as Element).closest('form, select') ? undefined : key;
+  return key !== 'Escape' && (target as Element).closest('form, select, [type=search]') ? undefined : key;
 }
 
 export function useKeys(acts: Partial<Record<Shortcut, (() => unknown) | false>>): void {

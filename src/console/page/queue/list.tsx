@@ -33,6 +33,7 @@ export function ItemList({ items, current, selected, onToggle }: ListProps): JSX
           )}
           <a href={linkTo('queue', item.id)} aria-current={item.id === current ? 'true' : undefined}>
             <span class="name">{visible(item.subject) || '(no text)'}</span>
+            {item.ref && <span class="note ref">{visible(item.ref)}</span>}
             <span class="note">
               {item.withdrawn ? <span class="grave">{statusOf(item)[0]}</span> : HOLD_REASONS[item.reason][0]} ·{' '}
               {item.route} · <When at={item.createdAt} />

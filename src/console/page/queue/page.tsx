@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { ItemList as Page } from '../../../admin/item-view.ts';
 import type { State } from '../../../admin/state-schema.ts';
+import { REF_BYTES } from '../../../usage/ref.ts';
 import { withQuery } from '../api.ts';
 import { counted } from '../format.ts';
 import { HOLD_REASONS, ITEM_STATUSES, type Label } from '../labels.ts';
@@ -24,7 +25,7 @@ const optionsOf = (labels: Record<string, Label>): [string, string][] =>
   Object.entries(labels).map(([value, [words]]) => [value, words]);
 
 export function QueuePage({ id, routes }: { id: string; routes: State['routes'] }): JSX.Element {
-  const [filter, setFilter] = useState({ status: 'open', route: '', reason: '' });
+  const [filter, setFilter] = useState({ status: 'open', route: '', reason: '', ref: '' });
   const [selected, setSelected] = useState<ReadonlySet<string>>(new Set());
   const [helping, setHelping] = useState(false);
   // Closed from this page, and perhaps still in a list that was read before that.
@@ -91,7 +92,7 @@ export function QueuePage({ id, routes }: { id: string; routes: State['routes'] 
   const routeOptions = Object.entries(routes).flatMap(([name, { contract }]) =>
     contract === 'none' ? [] : [[name, name] as const],
   );
-  const clear = open && !filter.route && !filter.reason;
+  const clear = open && !filter.route && !filter.reason && !filter.ref;
   return (
     <div class={id ? 'queue stack reading' : 'queue stack'}>
       <PageHead title="Queue" about="Requests that got no checked reply, and wait for a person.">
@@ -107,6 +108,14 @@ export function QueuePage({ id, routes }: { id: string; routes: State['routes'] 
           value={filter.reason}
           options={[['', 'Any reason'], ...optionsOf(HOLD_REASONS)]}
           onPick={refine('reason')}
+        />
+        <input
+          type="search"
+          aria-label="Search by ref"
+          placeholder="Ref, then Enter"
+          maxLength={REF_BYTES}
+          onChange={(event) => refine('ref')(event.currentTarget.value.trim())}
+          onInput={(event) => event.currentTarget.value === '' && filter.ref && refine('ref')('')}
         />
         <Button hint="?" onClick={() => setHelping(true)}>
           Keys

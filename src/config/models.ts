@@ -1,3 +1,5 @@
+import { isObject } from '../json/object.ts';
+import { isApiName } from '../protocol/params.ts';
 import { foldKey, OWN_FIELDS, REROUTING_FIELDS } from '../protocol/request-fields.ts';
 import { checkToken } from './access.ts';
 import type { ConfigPath } from './config-path.ts';
@@ -31,7 +33,7 @@ export function modelsOf(settings: Settings, root: ConfigPath): Map<string, Mode
     Object.entries(settings.models).map(([name, given]) => {
       const place = root.at('models', name);
       checkLongName(name, place);
-      checkParams(given.params, place.at('params'));
+      checkModelParams(given.params, place.at('params'));
       const provider = lookUp(providers, given.provider, 'provider', place.at('provider'));
       const { id = name, params, price, maxPromptChars, skipFixtures, templateOpensThink } = given;
       return [
@@ -52,6 +54,15 @@ export function lookUp<Value>(
   return place.addIssue(`${place.show(name)} is not under ${kind}s; ${suggest(name, [...known.keys()])}`);
 }
 
+function checkModelParams(params: Record<string, unknown>, place: ConfigPath): void {
+  for (const [key, value] of Object.entries(params)) {
+    if (isApiName(key) && isObject(value)) checkParams(value, place.at(key));
+    else if (isApiName(key) && key !== 'messages')
+      place.at(key).addIssue(`expected the fields to set in the ${key} API`);
+    else checkParams({ [key]: value }, place);
+  }
+}
+
 export function checkParams(params: Record<string, unknown>, place: ConfigPath): void {
   for (const [field, value] of Object.entries(params)) {
     const here = place.at(field);
@@ -67,15 +78,14 @@ function providerOf(name: string, given: Settings['providers'][string], place: C
   checkName(name, place);
   const url = httpUrl(given.baseUrl, place.at('baseUrl'));
   const baseUrl = url ? withoutTrailingSlash(url) : '';
-  if (/\/chat\/completions$/i.test(baseUrl)) {
-    place.at('baseUrl').addIssue('remove /chat/completions from the end; the gateway adds it');
-  }
+  const [apiPath] = /\/chat\/completions$|(?<=\/v1)\/(?:responses|messages)$/i.exec(baseUrl) ?? [];
+  if (apiPath) place.at('baseUrl').addIssue(`remove ${apiPath.toLowerCase()} from the end; the gateway adds it`);
   const apiKey = given.apiKey || undefined;
   if (apiKey) checkToken(apiKey, place.at('apiKey'));
   const headers = headersOf(given.headers, place.at('headers'));
   if (apiKey && headers.authorization) place.at('apiKey').addIssue('headers has Authorization too; give only one');
   const query = { ...Object.fromEntries(url?.searchParams ?? []), ...given.query };
-  return { name, baseUrl, apiKey, headers, query, rpm: given.rpm };
+  return { name, baseUrl, apiKey, headers, query, rpm: given.rpm, apis: given.apis };
 }
 
 function headersOf(given: Record<string, string>, place: ConfigPath): Record<string, string> {

@@ -1,4 +1,5 @@
 import { type Static, Type } from '@sinclair/typebox';
+import { API_NAMES } from '../contract/types.ts';
 import { AuthSettings } from './auth.ts';
 import { amount, defaulted, duration, flag, named, oneOf, section, size, text, whole } from './fields.ts';
 import { RouteSettings } from './route-schema.ts';
@@ -32,18 +33,31 @@ const Store = section('Where halts, proof and held requests are kept. Give one o
   ),
 });
 
-const Provider = section('An OpenAI-compatible endpoint.', {
-  baseUrl: text('The URL up to, but without, /chat/completions.'),
-  apiKey: Type.Optional(Type.String({ description: 'Sent as a bearer token.' })),
+const Provider = section("An endpoint that speaks OpenAI's or Anthropic's API.", {
+  baseUrl: text('The URL up to, but without, /chat/completions, /responses or /messages.'),
+  apiKey: Type.Optional(Type.String({ description: 'Sent as a bearer token, or in Messages as x-api-key.' })),
   headers: defaulted(named('Sent with every call.', Type.String()), {}),
   query: defaulted(named("Added to every call's URL.", Type.String()), {}),
   rpm: Type.Optional(whole('Requests a minute that the provider allows.', 1)),
+  apis: Type.Optional(
+    Type.Array(oneOf('An API.', API_NAMES), {
+      minItems: 1,
+      uniqueItems: true,
+      description: 'The APIs that it has. The default is all.',
+    }),
+  ),
 });
 
 const Model = section('A model at a provider.', {
   provider: text('A name under providers.'),
   id: Type.Optional(text("The provider's name for the model. The default is the model's name here.")),
-  params: defaulted(named('Request fields to set; null drops one.', Type.Unknown()), {}),
+  params: defaulted(
+    named(
+      'Request fields to set; null drops one. Those under chat, responses or messages are for that API alone.',
+      Type.Unknown(),
+    ),
+    {},
+  ),
   price: Type.Optional(
     section('Per million tokens.', {
       input: amount('Prompt tokens.'),

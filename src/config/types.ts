@@ -1,4 +1,4 @@
-import type { Contract, Fixture, Notice, Prompt } from '../contract/types.ts';
+import type { ApiName, Contract, Fixture, Notice, Prompt } from '../contract/types.ts';
 import type { Protocol } from '../protocol/types.ts';
 import type { Auth } from './auth.ts';
 import type { Job } from './jobs.ts';
@@ -55,6 +55,8 @@ export interface Provider {
   headers: Record<string, string>;
   query: Record<string, string>;
   rpm: number | undefined;
+  /** Undefined for a provider that speaks whatever a client does. */
+  apis?: readonly ApiName[] | undefined;
 }
 
 export interface Model {

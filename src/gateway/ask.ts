@@ -11,7 +11,7 @@ export interface AskOptions extends Omit<Call, 'model' | 'request' | 'traceparen
 
 /**
  * Sends a client's request to one model, once, and counts the call under its purpose. A shadow's call leaves the model's
- * circuit alone, so that it cannot take a model out of live traffic.
+ * circuit alone, so that it cannot take a model out of live traffic. So does a side endpoint's, which has limits of its own.
  */
 export async function ask(
   { callModel, events, now }: Pick<Gateway, 'callModel' | 'events' | 'now'>,
@@ -19,7 +19,7 @@ export async function ask(
   { model, rateLimiter, circuit }: Upstream,
   { purpose, ...call }: AskOptions,
 ): Promise<Outcome> {
-  const health = purpose === 'shadow' ? undefined : circuit;
+  const health = purpose === 'shadow' || call.side ? undefined : circuit;
   const startedAt = now();
   rateLimiter.take(startedAt);
   health?.calling(startedAt);

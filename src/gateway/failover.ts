@@ -97,7 +97,7 @@ export class Failover {
   /** Keeps the conversation with this answer's model. It comes before the release check, which must be the last wait. */
   async pin({ upstream, outcome }: UpstreamAnswer): Promise<void> {
     const { gateway, context, conversation } = this;
-    if (conversation && outcome.kind === 'reply')
+    if (conversation && outcome.kind === 'reply' && this.options.reading.side?.pins !== false)
       await gateway.affinity.record(context, conversation, upstream, outcome.completion);
   }
 
@@ -129,6 +129,8 @@ export class Failover {
     const purpose = this.isSecondOpinion ? 'check' : 'live';
     const needsUsage = gateway.config.auth.clients[context.client]?.budget !== undefined;
     const options = { purpose, timeoutMs, signal: context.signal, relay, needsUsage, ...reading } as const;
+    // That a side endpoint is missing must not hold up the agent's own requests.
+    if (reading.side) return ask(gateway, context, upstream, options);
     return gateway.rejections.guard(context, upstream, () => ask(gateway, context, upstream, options));
   }
 

@@ -9,7 +9,7 @@ import type { Failover } from './failover.ts';
 import type { RequestContext } from './types.ts';
 
 const QUOTED_VIOLATIONS = 5;
-const UNFIT: ReadonlySet<Exclusion | undefined> = new Set(['ladder', 'too_long']);
+const UNFIT: ReadonlySet<Exclusion | undefined> = new Set(['no_api', 'ladder', 'too_long']);
 
 /** Why each of a route's models cannot take a request now, by name. Those that can are absent. */
 export function exclusionsFor(

@@ -2,6 +2,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { App } from '../app/assemble.ts';
 import type { Service } from '../app/service.ts';
 import type { Route } from '../config/types.ts';
+import { unsupportedApi } from '../gateway/apis.ts';
 import { handle, policyFor } from '../gateway/handle.ts';
 import type { RequestContext, Result } from '../gateway/types.ts';
 import { sessionOf } from '../protocol/conversation.ts';
@@ -11,8 +12,10 @@ import type { Admission, Permit } from './admission.ts';
 import { type Api, CLIENT_PREFIXES, describe, namedRoute } from './api.ts';
 import { admitClient } from './client-limits.ts';
 import { ApiError, problemOf } from './errors.ts';
+import { forwardedOf } from './forwarded.ts';
 import { readRef } from './ref.ts';
 import { Responder } from './respond.ts';
+import { sideRoutes } from './side-routes.ts';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -31,6 +34,7 @@ function contextOf(app: App, protocol: Protocol, request: FastifyRequest, signal
     const message = `No route takes this request. Its "model" should be one of: ${app.router.modelNames.join(', ')}, and its first message must fit that route's "match", if it has one.`;
     throw new ApiError(404, 'model_not_found', message, { param: 'model' });
   }
+  read.request.forwarded = forwardedOf(request);
   const trace = request.headers.traceparent;
   const traceparent = typeof trace === 'string' && TRACEPARENT.test(trace) ? trace : undefined;
   const session = sessionOf(request.headers);
@@ -80,7 +84,9 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
     app.metrics.refusals.inc({ code: problem.code });
     app.log.warn({ requestId: request.id, client: request.caller || undefined, code: problem.code }, 'refused');
     const pastALimit = problem.status === 413 || problem.status === 429 || problem.status === 503;
-    const noticed = pastALimit || problem.code === 'model_not_found' || problem.code === 'invalid_ref';
+    const noticed =
+      !request.routeOptions.config.side &&
+      (pastALimit || problem.code === 'model_not_found' || problem.code === 'invalid_ref');
     new Responder(app, reply, protocol, noticed ? evidentRoute(app, request) : undefined).refuse(problem);
   });
 
@@ -97,7 +103,7 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
       app.events.emit('arrived', context);
       const policy = policyFor(app, context, responder.sink);
       if (policy.withholds) responder.keepAlive();
-      result = await handle(app, context, policy);
+      result = unsupportedApi(context) ?? (await handle(app, context, policy));
     } catch (error) {
       result = { kind: 'refused', ...problemOf(app.log, error) };
     }
@@ -111,4 +117,5 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
     // The protocol checks these fields in the bytes. Parsing a large body to validate it would double the request's cost.
     api.post(prefix + protocol.path, { schema, validatorCompiler: () => () => true }, complete);
   }
+  sideRoutes(api, protocol, service, (app, request, signal) => contextOf(app, protocol, request, signal));
 }

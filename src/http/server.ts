@@ -18,6 +18,7 @@ import { adminQueueRoutes } from './admin-queue.ts';
 import type { Admission } from './admission.ts';
 import type { Api } from './api.ts';
 import { clientRoutes } from './client.ts';
+import { errorShapeFor } from './error-shape.ts';
 import { ApiError, problemOf, sendProblem } from './errors.ts';
 import { inferenceRoutes } from './inference.ts';
 import { publicRoutes } from './public-routes.ts';
@@ -96,12 +97,14 @@ export async function buildServer(service: Service, admission: Admission): Promi
     checkHost(request, service.app.config);
     done();
   });
-  api.setErrorHandler((error, _request, reply) => sendProblem(reply, problemOf(service.app.log, error)));
+  api.setErrorHandler((error, request, reply) =>
+    sendProblem(reply, problemOf(service.app.log, error), errorShapeFor(request)),
+  );
   api.setNotFoundHandler(({ method, url }) => {
     throw new ApiError(
       404,
       'not_found',
-      `There is no ${method} ${url.split('?')[0]?.slice(0, 200)}. Chat requests go to POST /v1/chat/completions, and the console is at /console; /openapi.json lists the rest.`,
+      `There is no ${method} ${url.split('?')[0]?.slice(0, 200)}. Requests go to POST /v1/chat/completions, /v1/responses or /v1/messages, and the console is at /console; /openapi.json lists the rest.`,
     );
   });
 

@@ -1,4 +1,5 @@
 import type { Job } from '../config/jobs.ts';
+import type { ApiName } from '../contract/types.ts';
 import type { Standing } from './decision.ts';
 import { ladder, type Matrix } from './ladder.ts';
 
@@ -13,11 +14,13 @@ export interface Candidate {
   job: Job | undefined;
   matrix: Matrix;
   maxPromptChars: number | undefined;
+  /** Those that its provider has; undefined for all. */
+  apis?: readonly ApiName[] | undefined;
 }
 
 /** What stops even a reply that is already under way. */
 export type Block = 'halted' | 'suspended' | 'rechecking';
-export type Exclusion = Block | 'unproven' | 'ladder' | 'too_long' | 'circuit_open';
+export type Exclusion = Block | 'unproven' | 'ladder' | 'too_long' | 'circuit_open' | 'no_api';
 
 export function blockOf({ standing, suspended, rechecking }: Candidate): Block | undefined {
   if (standing.halted) return 'halted';
@@ -29,8 +32,9 @@ export function blockOf({ standing, suspended, rechecking }: Candidate): Block |
 export function exclusionFor(
   candidate: Candidate,
   circuitOpen: boolean,
-  prompt?: { longerThan(chars: number): boolean },
+  prompt?: { longerThan(chars: number): boolean; protocol?: { name: ApiName } },
 ): Exclusion | undefined {
+  if (prompt?.protocol && candidate.apis?.includes(prompt.protocol.name) === false) return 'no_api';
   const { standing, needsProof, job, matrix, maxPromptChars = Number.POSITIVE_INFINITY } = candidate;
   const block = blockOf(candidate);
   if (block) return block;
@@ -57,6 +61,8 @@ export function explainExclusion(exclusion: Exclusion, { job, matrix }: Candidat
       return 'the prompt is longer than it may take';
     case 'circuit_open':
       return 'its circuit is open after faults, and closes by itself';
+    case 'no_api':
+      return "this request's API is not among its provider's apis";
   }
 }
 

@@ -116,6 +116,7 @@ function candidateOf(snapshot: ModelSnapshot, route: Route): RouteCandidate {
     job: route.job,
     matrix,
     maxPromptChars: upstream.model.maxPromptChars,
+    apis: upstream.model.provider.apis,
     awaited,
   };
 }

@@ -1,7 +1,8 @@
 import { type Member, parseSpan, type Span, scanJson } from '../json/scan.ts';
+import { paramsFor } from './params.ts';
 import { foldKey } from './request-fields.ts';
 import { splice } from './splice.ts';
-import type { Body, InvalidRequest, ModelRequest, Protocol, Target } from './types.ts';
+import type { Body, Forwarded, InvalidRequest, ModelRequest, Protocol, Target } from './types.ts';
 
 const OPEN_OBJECT = 0x7b;
 const OPEN_ARRAY = 0x5b;
@@ -82,6 +83,7 @@ export abstract class ScannedRequest implements ModelRequest {
   readonly model: string | undefined;
   readonly stream: boolean;
   abstract readonly n: number;
+  forwarded: Forwarded | undefined = undefined;
   protected readonly members: Member[];
   private firstText: string | undefined = undefined;
   private allText: string | undefined = undefined;
@@ -137,7 +139,12 @@ export abstract class ScannedRequest implements ModelRequest {
   }
 
   bodyFor(target: Target): Buffer[] {
-    return splice(this.bytes, this.members, target, this.stream);
+    return splice(
+      this.bytes,
+      this.members,
+      { id: target.id, params: paramsFor(target, this.protocol.name) },
+      this.stream,
+    );
   }
 }
 

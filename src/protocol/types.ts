@@ -49,6 +49,13 @@ export interface Target {
   params: Body;
 }
 
+/** What goes upstream of a client's headers and query. */
+export interface Forwarded {
+  headers: Record<string, string>;
+  /** Whether the query has `beta=true`. */
+  beta: boolean;
+}
+
 /** A request, kept as the bytes that the client sent. Whatever needs the conversation decoded is lazy and done once. */
 export interface ModelRequest {
   readonly protocol: Protocol;
@@ -57,6 +64,8 @@ export interface ModelRequest {
   readonly stream: boolean;
   /** How many choices it asks for. */
   readonly n: number;
+  /** Undefined for a request that no client has just sent. */
+  forwarded: Forwarded | undefined;
   /** The value of a top-level field, named in lower case. Decodes that field only, and none that is over `maxBytes`. */
   field(key: string, maxBytes?: number): unknown;
   /** The JSON of a list field's first few and last few hundred elements. Any other value is a list of one. */

@@ -11,7 +11,8 @@ import type { Call, CallModel, CallSettings, Outcome } from './types.ts';
 /** Makes a fault of a reply to only part of its prompt. That is a guess, so a route with no contract only teaches it. */
 function unlessPromptCut(rates: WeakMap<Model, TokenRate>, call: Call, outcome: Outcome): Outcome {
   const usage = outcome.kind === 'reply' && outcome.completion.usage;
-  if (!usage) return outcome;
+  // A provider that edits the context by request reads less of it on purpose.
+  if (!usage || call.side || outcome.completion.wire?.context_management) return outcome;
   const { model, request, unjudged, relay } = call;
   const rate = rates.get(model) ?? new TokenRate();
   rates.set(model, rate);

@@ -82,7 +82,7 @@ export class Circuit {
   }
 
   faulted(fault: Fault, now: number, latencyMs: number): void {
-    if (fault.requestCaused) return;
+    if (fault.requestCaused || fault.pathOnly) return;
     this.lastUsedAt = now;
     const since = this.outage?.since ?? now;
     this.outage = { since, lastFaultAt: now, lastLatencyMs: latencyMs, transient: isTransient(fault) };

@@ -1,6 +1,6 @@
 import { fault, type UntimedOutcome } from './faults.ts';
 import type { ProviderError } from './provider-error.ts';
-import type { FaultCode } from './types.ts';
+import type { Call, FaultCode } from './types.ts';
 
 /** How providers tell one kind of error: by a code, or only in words. */
 interface Sign {
@@ -32,7 +32,7 @@ const NO_CREDIT: Sign = {
     /credit balance|insufficient (?:account )?(?:balance|credit|funds)|out of credits|(?:specified|api|workspace) usage limits|used all available credits|spend(?:ing)? (?:limit|cap)|key limit exceeded/i,
 };
 const BAD_KEY: Sign = {
-  codes: /invalid_api_key|api_key_invalid|authentication_error|unauthenticated/,
+  codes: /invalid_api_key|api_key_invalid|authentication_error|unauthenticated|organization_on_hold/,
   words:
     /api[ _-]?key (?:is |was |has )?(?:not valid|invalid|expired)|(?:invalid|incorrect|pass a valid) (?:x-)?api[ _-]?key/i,
 };
@@ -50,6 +50,12 @@ const BAD_ENDPOINT: Sign = {
   words:
     /no such (?:route|model)|unexpected endpoint|not a valid model|^invalid model|^unknown model|^model not (?:found|exist)/i,
 };
+/** Of those, the errors that are about the model whatever the API. Anthropic's says only `model: ID`. */
+const NO_SUCH_MODEL: Sign = {
+  codes: /model_not_found|model_decommissioned|invalid_model|deploymentnotfound/,
+  words:
+    /no such model|not a valid model|^(?:invalid|unknown) model|^model: |\bmodel\b.{0,200} (?:not found|does not exist)/i,
+};
 const OVER_RATE_CAP = /^request too large/i;
 /** An error about a field quotes what the client wrote, so its other words must not be taken for the endpoint's state. */
 const ABOUT_A_FIELD =
@@ -57,7 +63,7 @@ const ABOUT_A_FIELD =
 const QUOTED = /(?<!\w)'[^']*'|`[^`]*`|"[^"]*"(?![:,}])/g;
 /** Names that are also plain words count only in quotes. */
 const PARAM =
-  /\b(temperature|top_[pk]|max_(?:completion_)?tokens|response_format|stream_options|reasoning_effort|tool_choice|parallel_tool_calls|(?:top_)?logprobs|logit_bias|(?:presence|frequency)_penalty)\b|['"`](stop|seed|n|tools|stream|user|store)['"`]/i;
+  /\b(temperature|top_[pk]|max_(?:completion_)?tokens|response_format|stream_options|reasoning_effort|max_output_tokens|output_config|stop_sequences|tool_choice|parallel_tool_calls|(?:top_)?logprobs|logit_bias|(?:presence|frequency)_penalty)\b|['"`](stop|seed|n|tools|stream|user|store)['"`]/i;
 
 const TIMEOUT_STATUSES = new Set([408, 504, 522, 524]);
 const LASTING_STATUSES = new Set([403, 501, 505]);
@@ -110,6 +116,20 @@ function causeOf(providerError: ProviderError): FaultCause | 'filtered' | 'bad_o
 function blamedParam({ param, message }: ProviderError): string | undefined {
   const named = PARAM.exec(message);
   return param ?? (named?.[1] ?? named?.[2])?.toLowerCase();
+}
+
+/** The fault for a provider that has nothing at a call's path. It may lack that API alone, or only a side endpoint. */
+export function missingPath(providerError: ProviderError, { model, request, side }: Call): UntimedOutcome | undefined {
+  const { status, codes, message, errorFields } = providerError;
+  if (status !== 501 && causeOf(providerError) !== 'bad_endpoint') return undefined;
+  if (NO_SUCH_MODEL.codes.test(codes) || NO_SUCH_MODEL.words.test(message)) return undefined;
+  const more = { detail: message || undefined, status, errorFields, pathOnly: true };
+  if (side) return fault('rejected', `the provider has no ${side.path} (status ${status})`, more);
+  const { name, apis } = model.provider;
+  // A provider with one API has no other to protect.
+  if (apis?.length === 1) return undefined;
+  const advice = `If it lacks the ${request.protocol.name} API, list those that it has in providers.${name}.apis`;
+  return fault('bad_endpoint', `${SUMMARIES.bad_endpoint} (status ${status}). ${advice}`, more);
 }
 
 /** What a provider's error means for the request and for the endpoint. */

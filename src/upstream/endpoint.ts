@@ -1,5 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { Provider } from '../config/types.ts';
+import { sideTarget } from '../protocol/side-endpoints.ts';
+import type { ApiName, Forwarded } from '../protocol/types.ts';
 import type { Call } from './types.ts';
 
 interface Endpoint {
@@ -7,9 +9,13 @@ interface Endpoint {
   /** What stands before and after an API's path. */
   base: string;
   search: string;
-  /** Names and values in turn. */
-  headers: string[];
 }
+
+const OWN_HEADERS = { 'content-type': 'application/json', 'accept-encoding': 'identity', 'user-agent': 'canarygate' };
+/** Messages requires a version, and this is the only one that is current. */
+const ANTHROPIC_VERSION = '2023-06-01';
+/** These list features, so the client's are added to the provider's. */
+const LIST_HEADERS = ['anthropic-beta', 'openai-beta'];
 
 /**
  * undici sends one buffer in one write with the headers, but awaits each piece of a list and writes it apart.
@@ -26,30 +32,41 @@ function endpointOf(provider: Provider): Endpoint {
   if (!endpoint) {
     const url = new URL(provider.baseUrl);
     url.search = new URLSearchParams(provider.query).toString();
-    const headers = {
-      'content-type': 'application/json',
-      'accept-encoding': 'identity',
-      'user-agent': 'canarygate',
-      ...(provider.apiKey && { authorization: `Bearer ${provider.apiKey}` }),
-      ...provider.headers,
-    };
-    endpoint = {
-      origin: url.origin,
-      base: url.pathname.replace(/\/$/, ''),
-      search: url.search,
-      headers: Object.entries(headers).flat(),
-    };
+    endpoint = { origin: url.origin, base: url.pathname.replace(/\/$/, ''), search: url.search };
     endpoints.set(provider, endpoint);
   }
   return endpoint;
 }
 
-/** The HTTP request for a call. Of the client's headers, only `traceparent` is in it. */
-export function dispatchOptions({ model, request, traceparent }: Call): Dispatcher.DispatchOptions {
-  const { origin, base, search, headers: fixed } = endpointOf(model.provider);
-  const path = base + request.protocol.path + search;
-  const headers = traceparent ? [...fixed, 'traceparent', traceparent] : fixed;
-  const pieces = request.bodyFor(model);
+/** The provider's configured headers have the last word. */
+function headersFor(
+  { apiKey, headers: configured }: Provider,
+  api: ApiName,
+  forwarded: Forwarded | undefined,
+): Record<string, string> {
+  const headers: Record<string, string> = { ...OWN_HEADERS };
+  if (api === 'messages') headers['anthropic-version'] = ANTHROPIC_VERSION;
+  if (apiKey && api === 'messages') headers['x-api-key'] = apiKey;
+  else if (apiKey) headers.authorization = `Bearer ${apiKey}`;
+  Object.assign(headers, forwarded?.headers, configured);
+  for (const name of LIST_HEADERS) {
+    const asked = forwarded?.headers[name];
+    if (asked && configured[name])
+      headers[name] = [...new Set(`${configured[name]},${asked}`.split(',').map((each) => each.trim()))].join();
+  }
+  return headers;
+}
+
+/** The HTTP request for a call. Of the client's, only the body, `traceparent` and what is `forwarded` are in it. */
+export function dispatchOptions({ model, request, traceparent, side }: Call): Dispatcher.DispatchOptions {
+  const { provider } = model;
+  const { protocol, forwarded } = request;
+  const { origin, base, search } = endpointOf(provider);
+  const beta = forwarded?.beta && protocol.name === 'messages' && provider.query.beta === undefined;
+  const path = base + (side ?? protocol).path + (beta ? `${search}${search ? '&' : '?'}beta=true` : search);
+  const headers = headersFor(provider, protocol.name, forwarded);
+  if (traceparent) headers.traceparent = traceparent;
+  const pieces = request.bodyFor(side ? sideTarget(model, side) : model);
   let length = 0;
   for (const piece of pieces) length += piece.length;
   if (length <= JOIN_UP_TO || pieces.length > MAX_PIECES) {
@@ -57,5 +74,5 @@ export function dispatchOptions({ model, request, traceparent }: Call): Dispatch
   }
   // undici documents an iterable body, but its types leave that out. Some servers refuse a body with no length.
   const body = pieces as unknown as Buffer;
-  return { origin, path, method: 'POST', headers: [...headers, 'content-length', String(length)], body };
+  return { origin, path, method: 'POST', headers: { ...headers, 'content-length': String(length) }, body };
 }

@@ -28,6 +28,14 @@ const FIELD = /^[\w.[\]-]{1,64}$/;
 const DELAY = /^(\d+(?:\.\d+)?)(s)$/;
 const WAIT_IN_WORDS = /(?:try again|retry) (?:in|after) (\d+(?:\.\d+)?) ?(ms|s|seconds?)\b/i;
 
+/** In a stream, Anthropic's errors have a type and no status. */
+const STATUS_BY_TYPE = new Map([
+  ['permission_error', 403],
+  ['not_found_error', 404],
+  ['timeout_error', 504],
+  ['overloaded_error', 529],
+]);
+
 const fields = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
 const list = (value: unknown): Record<string, unknown>[] => (Array.isArray(value) ? value.slice(0, 8).map(fields) : []);
 const strings = (values: unknown[]): string[] => values.filter((value) => typeof value === 'string');
@@ -45,7 +53,8 @@ function innerStatus(error: Record<string, unknown>, codes: string): number {
   const given = [error.code, error.status, error.status_code]
     .map((code) => (typeof code === 'object' ? 0 : Number(code)))
     .find((code) => code >= 400 && code < 600);
-  return given ?? (/invalid_request|bad_?request|invalid_argument|validation/.test(codes) ? 400 : 500);
+  const typed = typeof error.type === 'string' ? STATUS_BY_TYPE.get(error.type) : undefined;
+  return given ?? typed ?? (/invalid_request|bad_?request|invalid_argument|validation/.test(codes) ? 400 : 500);
 }
 
 /** Gemini gives it as a `retryDelay` such as "34s", and others only in words. */
@@ -74,7 +83,7 @@ export function readProviderError(status: number, body: unknown, provider: Provi
   const metadata = fields(error.metadata);
   // OpenRouter marks a block by its moderation or a guardrail only with what it matched.
   const blocked = metadata.flagged_input || metadata.patterns ? 'content_filter' : undefined;
-  const types = [error.type, error.status, error.error_type, metadata.error_type];
+  const types = [error.type, error.status, error.error_type, metadata.error_type, fields(error.details).error_code];
   const codes = strings([error.code, ...types, inner.code, blocked, ...reasons])
     .map((code) => code.slice(0, 64).toLowerCase())
     .join(' ');

@@ -1,7 +1,9 @@
 import { StringDecoder } from 'node:string_decoder';
 import { parseJson } from '../json/object.ts';
+import { paramsFor } from '../protocol/params.ts';
+import { sideAccumulator } from '../protocol/side-endpoints.ts';
 import type { ReadResult, ReplyAccumulator } from '../protocol/types.ts';
-import { classify } from './classify.ts';
+import { classify, missingPath } from './classify.ts';
 import { broken, fault, tooLarge, type UntimedOutcome } from './faults.ts';
 import { readProviderError } from './provider-error.ts';
 import { type Headers, retryAfterMs } from './retry-after.ts';
@@ -27,13 +29,15 @@ export class ResponseReader {
     private readonly limit: number,
   ) {
     const { request, model, format, unjudged, relay } = call;
-    this.accumulator = request.protocol.accumulate({
-      request,
-      model,
-      format,
-      judged: !unjudged && !relay,
-      relayed: Boolean(relay),
-    });
+    this.accumulator = call.side
+      ? sideAccumulator(call.side)
+      : request.protocol.accumulate({
+          request,
+          model: { id: model.id, params: paramsFor(model, request.protocol.name) },
+          format,
+          judged: !unjudged && !relay,
+          relayed: Boolean(relay),
+        });
   }
 
   /** Grows with every token of a stream, and with nothing else. */
@@ -110,6 +114,6 @@ export class ResponseReader {
   /** `body` is the error's JSON, or else its text. */
   private classifyError(body: unknown): UntimedOutcome {
     const error = readProviderError(this.status, body, this.call.model.provider);
-    return classify(error, retryAfterMs(this.headers, Date.now()));
+    return missingPath(error, this.call) ?? classify(error, retryAfterMs(this.headers, Date.now()));
   }
 }

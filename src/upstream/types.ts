@@ -1,5 +1,6 @@
 import type { Limits, Model, Timeouts } from '../config/types.ts';
 import type { Contract } from '../contract/types.ts';
+import type { SideEndpoint } from '../protocol/side-endpoints.ts';
 import type { Completion, ModelRequest } from '../protocol/types.ts';
 
 export type FaultCode =
@@ -42,6 +43,8 @@ export interface Fault {
   retryable: boolean;
   /** The request caused it, so it says nothing of the endpoint's health. */
   requestCaused: boolean;
+  /** The provider has nothing at this path, which says nothing of its other APIs. */
+  pathOnly?: boolean;
 }
 
 /** `outputBytes` is how much the model had written, for a call that reports no usage. */
@@ -71,6 +74,8 @@ export interface Call {
   traceparent?: string | undefined;
   /** Asks the provider for the usage though the client did not. */
   needsUsage?: boolean;
+  /** Where the request goes, if not to its API's own endpoint. */
+  side?: SideEndpoint | undefined;
   /**
    * True on a route with no contract, and implied by `relay`. A part of a message that has no normalised form (audio,
    * a custom tool's call) then passes in `raw` or the relayed frames. Otherwise it makes the outcome `bad_output`.

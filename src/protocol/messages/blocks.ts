@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Choice, Part, ToolCall } from '../../contract/types.ts';
 import { parseJson } from '../../json/object.ts';
+import { MARK_CHARS } from '../conversation.ts';
 import type { Body } from '../types.ts';
 
+/** A live stream's text is kept only as far as it names the conversation, with room for white space before that. */
+const KEPT_CHARS = 2 * MARK_CHARS;
 const STARTS_ANSWER = /^\s*[[{`]/;
 
 /** One content block, as it stands after the deltas so far. */
@@ -22,7 +25,7 @@ export class Block {
     const { fields } = this;
     switch (delta.type) {
       case 'text_delta':
-        return fields.type === 'text' ? this.append(delta.text, keep) : undefined;
+        return fields.type === 'text' ? this.append(delta.text, keep || this.streamed.length < KEPT_CHARS) : undefined;
       case 'input_json_delta':
         return fields.type === 'text' ? undefined : this.append(delta.partial_json, keep);
       case 'thinking_delta':

@@ -1,6 +1,6 @@
-import type { Choice, Part, ToolCall } from '../../contract/types.ts';
+import type { Choice } from '../../contract/types.ts';
 import { parseJson } from '../../json/object.ts';
-import { partsOf } from '../parts.ts';
+import { partsOf, type RenderedPart } from '../parts.ts';
 import { sseEvent } from '../sse.ts';
 import type { Body, Completion } from '../types.ts';
 import type { MessagesRequest } from './request.ts';
@@ -45,19 +45,13 @@ function endingOf({ choices, wire = {} }: Completion): Body {
 
 const envelopeOf = ({ id, model }: Completion): Body => ({ id, type: 'message', role: 'assistant', model });
 
-function callsById({ toolCalls }: Choice): (id: string) => ToolCall['function'] {
-  const calls = new Map(toolCalls.map((call) => [call.id, call.function]));
-  return (id) => calls.get(id) as ToolCall['function'];
-}
-
 /** A `message`. A call's input is the very text that was validated. */
 export function renderMessage(completion: Completion, request: MessagesRequest | undefined): string {
   const choice = choiceOf(completion, request);
-  const callOf = callsById(choice);
   const blocks = partsOf(choice).map((part) => {
     if (part.kind === 'opaque') return JSON.stringify(part.wire);
     if (part.kind !== 'call') return JSON.stringify({ type: 'text', text: part.text, ...part.wire });
-    const { name, arguments: json } = callOf(part.id);
+    const { name, arguments: json } = part.call.function;
     const input = parseJson(json) === undefined ? JSON.stringify(json) : json;
     return `${JSON.stringify({ type: 'tool_use', id: part.id, name, ...part.wire }).slice(0, -1)},"input":${input}}`;
   });
@@ -83,10 +77,10 @@ function streamedOpaque(block: Body): Streamed {
   };
 }
 
-function streamed(part: Part, callOf: ReturnType<typeof callsById>): Streamed {
+function streamed(part: RenderedPart): Streamed {
   if (part.kind === 'opaque') return streamedOpaque(part.wire as Body);
   if (part.kind === 'call') {
-    const { name, arguments: json } = callOf(part.id);
+    const { name, arguments: json } = part.call.function;
     const start = { type: 'tool_use', id: part.id, name, input: {}, ...part.wire };
     return { start, deltas: [{ type: 'input_json_delta', partial_json: json }] };
   }
@@ -122,13 +116,12 @@ export function blockEvents({ start, deltas }: Streamed, index: number): string 
 /** The events of a stream, without its `message_stop`. */
 export function renderEvents(completion: Completion, request: MessagesRequest): string {
   const choice = choiceOf(completion, request);
-  const callOf = callsById(choice);
   const { usage = NO_USAGE } = completion;
   const { context_management, input_transformations, diagnostics, ...delta } = endingOf(completion);
   return (
     startEvent({ ...envelopeOf(completion), diagnostics }, usage) +
     partsOf(choice)
-      .map((part, index) => blockEvents(streamed(part, callOf), index))
+      .map((part, index) => blockEvents(streamed(part), index))
       .join('') +
     event('message_delta', { delta, usage, context_management, input_transformations })
   );

@@ -1,5 +1,5 @@
 import type { Prompt } from '../../contract/types.ts';
-import { isObject } from '../../json/object.ts';
+import { isObject, parseJson } from '../../json/object.ts';
 import type { Member, Span } from '../../json/scan.ts';
 import { messageText, withText } from '../content.ts';
 import { requireList, type ScannedBody, ScannedRequest, scanBody } from '../request.ts';
@@ -38,9 +38,10 @@ export class MessagesRequest extends ScannedRequest {
     super(protocol, body);
   }
 
-  /** The start of a JSON answer that the client wrote as a last, assistant message, or else ''. Decodes all the messages. */
+  /** The start of a JSON answer that the client wrote as a last, assistant message, or else ''. */
   prefill(): string {
-    const last = (this.decode(this.messages) as unknown[]).at(-1);
+    const turn = this.items('messages').at(-1) as Buffer;
+    const last = turn.includes('"assistant"') && parseJson(turn.toString());
     const text = isObject(last) && last.role === 'assistant' ? messageText(last).trimStart() : '';
     return /^[[{]/.test(text) ? text : '';
   }

@@ -1,5 +1,4 @@
 import type { Choice } from '../../contract/types.ts';
-import { scanJson } from '../../json/scan.ts';
 import { type Finish, isSpoiled as isSpoiledFinish, readFinish } from '../chat/finish.ts';
 import { reachedTokenLimit, showsItsEnd, startsAnAnswer } from '../completeness.ts';
 import { broken, textOf } from '../reading.ts';
@@ -24,10 +23,9 @@ export function finishOf(stop: Stop | undefined, hasCalls: boolean): Choice['fin
   return hasCalls ? 'tool_calls' : 'stop';
 }
 
-/** The start of this JSON answer, if the client wrote that itself. The messages are decoded only for text that ends as JSON does and is none. */
+/** The start of this JSON answer, if the client wrote that itself. */
 export function prefillOf({ content }: Choice, { request, format }: ReadOptions): string {
-  if (format === 'yaml' || format === 'text' || !content || !/[\]}]$/.test(content.trimEnd())) return '';
-  if (scanJson(Buffer.from(content), { maxDepth: 256 }).kind !== 'invalid') return '';
+  if (format === 'yaml' || format === 'text' || !content) return '';
   const prefill = (request as MessagesRequest).prefill();
   // llama.cpp repeats it.
   return content.trimStart().startsWith(prefill.trimEnd()) ? '' : prefill;

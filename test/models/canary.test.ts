@@ -41,8 +41,9 @@ const REVIEW = {
 
 describe.each(APIS)('$name', (api) => {
   test('a model is proven, other weights under its id halt it, and only a promotion brings it back', async () => {
-    let server = await startServer('SmolLM2-360M-Instruct');
-    const gateway = await serveRoute(api, { local: { server, params: api.constrain(SENTIMENT) } }, COMPLAINTS);
+    const { params, flags } = api.constrain(SENTIMENT);
+    let server = await startServer('SmolLM2-360M-Instruct', { flags });
+    const gateway = await serveRoute(api, { local: { server, params } }, COMPLAINTS);
     const expectDelivery = async () => {
       const reply = await gateway.ask(COMPLAINT);
       expect(reply.headers.get('x-canarygate-model'), reply.text).toBe('local');
@@ -59,7 +60,7 @@ describe.each(APIS)('$name', (api) => {
 
     // The base model's replies are as well-formed, but it calls complaints positive.
     await server.kill();
-    server = await startServer('SmolLM2-135M', { port: server.port });
+    server = await startServer('SmolLM2-135M', { port: server.port, flags });
     const swapped = await runCanary();
     expect(swapped).toMatchObject({ code: 1, halted: true, contractFailures: 0 });
     expect.soft(swapped.errors, swapped.fault).toBe(0);
@@ -68,7 +69,7 @@ describe.each(APIS)('$name', (api) => {
     expect(await promote()).toMatchObject({ code: 1 });
 
     await server.kill();
-    server = await startServer('SmolLM2-360M-Instruct', { port: server.port });
+    server = await startServer('SmolLM2-360M-Instruct', { port: server.port, flags });
     expect(await runCanary()).toMatchObject({ code: 1, halted: true, verdict: 'clean' });
     expect((await gateway.ask(COMPLAINT)).status).toBe(503);
     expect(await promote()).toMatchObject({ code: 0 });
@@ -76,12 +77,12 @@ describe.each(APIS)('$name', (api) => {
   });
 
   test.for([
-    ['unconstrained', { max_tokens: 80 }, 'contractFailures'],
+    ['unconstrained', { params: { [api.limit]: 80 }, flags: [] }, 'contractFailures'],
     ['constrained to the schema', api.constrain(REVIEW), 'directionFailures'],
   ] as const)(
     'a tiny model, %s, is not admitted on the shipped fixtures',
-    async ([, params, failures], { annotate }) => {
-      const server = await startServer('SmolLM2-135M-Instruct');
+    async ([, { params, flags }, failures], { annotate }) => {
+      const server = await startServer('SmolLM2-135M-Instruct', { flags });
       const gateway = await serveRoute(api, { tiny: { server, params } }, { contract: 'review' });
 
       const { status, lastResult } = await gateway.firstRun('tiny');

@@ -11,14 +11,18 @@ type Models = Record<string, { server: Server; params?: object }>;
 const mapValues = (models: Models, to: (model: Models[string], name: string) => object) =>
   Object.fromEntries(Object.entries(models).map(([name, model]) => [name, to(model, name)]));
 
-/** Runs the built `canarygate serve` with one route, `task`, in front of real servers. */
+/** Runs the built `canarygate serve` with one route, `task`, in front of real servers that it may ask in this API alone. */
 export async function serveRoute(api: Api, models: Models, route: object) {
   const cwd = scratchFolder();
   const settings = {
     listen: { port: 0 },
     auth: { admins: { 'on-call': ADMIN_TOKEN } },
-    providers: mapValues(models, ({ server }) => ({ baseUrl: server.baseUrl })),
-    models: mapValues(models, ({ params }, name) => ({ provider: name, id: MODEL_ID, params })),
+    providers: mapValues(models, ({ server }) => ({ baseUrl: server.baseUrl, apis: [api.name] })),
+    models: mapValues(models, ({ params }, name) => ({
+      provider: name,
+      id: MODEL_ID,
+      params: { [api.name]: params ?? {} },
+    })),
     routes: { task: { models: Object.keys(models), ...route } },
     canary: { probes: 'off' },
   };
@@ -28,7 +32,13 @@ export async function serveRoute(api: Api, models: Models, route: object) {
     ...gateway,
     cli: operatorOf(gateway.url),
     ask: (question: string, { maxTokens = 32, ...more }: { maxTokens?: number; stream?: boolean } = {}) =>
-      gateway.send('POST', api.path, { model: 'task', temperature: 0, ...api.ask(question, maxTokens), ...more }),
+      gateway.send('POST', api.path, {
+        model: 'task',
+        temperature: 0,
+        ...api.ask(question),
+        [api.limit]: maxTokens,
+        ...more,
+      }),
     /** Waits for the first run of a model, and gives its state. */
     firstRun: (model: string) =>
       eventually(async () => {

@@ -21,8 +21,8 @@ const ENDLESS = { ignore_eos: true };
 const modelOf = (response: { headers: Headers }) => response.headers.get('x-canarygate-model');
 
 describe.each(APIS)('$name', (api) => {
-  const serveOne = async (route: object) => {
-    const server = await startServer('SmolLM2-360M-Instruct');
+  const serveOne = async (route: object, flags?: string[]) => {
+    const server = await startServer('SmolLM2-360M-Instruct', { flags });
     return { server, ...(await serveRoute(api, { local: { server } }, route)) };
   };
 
@@ -45,13 +45,14 @@ describe.each(APIS)('$name', (api) => {
   });
 
   test('constrained JSON is delivered, whole and streamed', async () => {
-    const gateway = await serveOne(JSON_CITY);
+    const { params, flags } = api.constrain(CITY);
+    const gateway = await serveOne(JSON_CITY, flags);
 
-    const reply = await gateway.ask(QUESTION, api.constrain(CITY));
+    const reply = await gateway.ask(QUESTION, params);
     expect(reply.status, reply.text).toBe(200);
     expect(JSON.parse(api.textOf(reply.body))).toEqual({ city: 'Paris' });
 
-    const stream = await gateway.ask(QUESTION, { ...api.constrain(CITY), stream: true });
+    const stream = await gateway.ask(QUESTION, { ...params, stream: true });
     expect(JSON.parse(streamedText(api, stream.text))).toEqual({ city: 'Paris' });
   });
 

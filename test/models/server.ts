@@ -12,6 +12,7 @@ interface Options {
   /** The context window, in tokens. */
   context?: number;
   port?: number;
+  flags?: string[];
 }
 
 /** Starts llama.cpp's server on loopback, with one thread and one slot. It is killed when the test ends. */
@@ -27,7 +28,7 @@ export async function startServer(weights: Weights, options: Options = {}) {
     threads: 1,
   };
   const args = Object.entries(flags).flatMap(([name, value]) => [`--${name}`, `${value}`]);
-  const child = spawn(programOf('llama-server'), [...args, '--offline'], {
+  const child = spawn(programOf('llama-server'), [...args, '--offline', ...(options.flags ?? [])], {
     env: {},
     stdio: ['ignore', 'ignore', 'pipe'],
   });

@@ -16,7 +16,7 @@ const TEXT = { contract: { format: 'text', schema: { type: 'string', minLength: 
 const JSON_CITY = { contract: { schema: CITY }, fixtures: 'none' };
 const WITH_FALLBACK = { ...TEXT, models: ['first'], fallback: ['second'] };
 /** With these, llama.cpp goes on until it runs out of tokens or context. */
-const ENDLESS = { ignore_eos: true };
+const ENDLESS = { flags: ['--ignore-eos'] };
 
 const modelOf = (response: { headers: Headers }) => response.headers.get('x-canarygate-model');
 
@@ -79,8 +79,8 @@ describe.each(APIS)('$name', (api) => {
     ['the token limit', { question: QUESTION, maxTokens: 3 }],
     ['the context window', { question: `${'word '.repeat(200)}${QUESTION}`, maxTokens: 200 }],
   ])('a reply that %s cut short is held, though its text passes the contract', async (_, { question, maxTokens }) => {
-    const server = await startServer('SmolLM2-135M-Instruct', { context: 256 });
-    const gateway = await serveRoute(api, { local: { server, params: ENDLESS } }, TEXT);
+    const server = await startServer('SmolLM2-135M-Instruct', { context: 256, ...ENDLESS });
+    const gateway = await serveRoute(api, { local: { server } }, TEXT);
 
     for (const stream of [false, true]) {
       const held = await gateway.ask(question, { maxTokens, stream });
@@ -108,7 +108,7 @@ describe.each(APIS)('$name', (api) => {
   });
 
   test("when a server is killed mid-stream, the client gets the fallback's reply and none of the first", async () => {
-    const first = { server: await startServer('SmolLM2-135M-Instruct'), params: ENDLESS };
+    const first = { server: await startServer('SmolLM2-135M-Instruct', ENDLESS) };
     const second = { server: await startServer('SmolLM2-360M-Instruct') };
     const gateway = await serveRoute(api, { first, second }, WITH_FALLBACK);
 
@@ -123,8 +123,8 @@ describe.each(APIS)('$name', (api) => {
   });
 
   test('with no contract, a stream whose server is killed ends in an error', async () => {
-    const server = await startServer('SmolLM2-135M-Instruct');
-    const gateway = await serveRoute(api, { local: { server, params: ENDLESS } }, UNCHECKED);
+    const server = await startServer('SmolLM2-135M-Instruct', ENDLESS);
+    const gateway = await serveRoute(api, { local: { server } }, UNCHECKED);
 
     const asking = gateway.ask(QUESTION, { stream: true, maxTokens: 1000 });
     await server.generated(16);

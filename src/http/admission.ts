@@ -29,9 +29,9 @@ export class Admission {
   private readonly buckets = new Map<string, { tokens: number; at: number }>();
 
   admit(client: string, declaredBytes: number, limits: Limits, now: number): Permit {
-    if (declaredBytes > limits.requestBytes) throw tooLarge(limits);
+    const refusal = this.refusalOf(0, declaredBytes, limits);
+    if (refusal) throw refusal;
     if (this.requests >= limits.requestsInFlight) throw overloaded('requests in flight (limits.requestsInFlight)');
-    this.checkRoom(declaredBytes, limits);
     this.spend(client, limits.requestsPerMinute, now);
     this.requests++;
     return { bytes: 0, holders: 1, hangUp: new AbortController() };
@@ -44,25 +44,23 @@ export class Admission {
     limits: Limits,
     done: (error: Error | null, body?: Buffer) => void,
   ): void {
-    const chunks: Buffer[] = [];
-    let joined = 0;
-    const onEnd = (): void => {
-      done(null, chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0)));
+    const joined: Buffer[] = [];
+    const loose: Buffer[] = [];
+    const finish = (error: Error | null): void => {
+      // The listeners would keep the chunks in memory until the request is answered.
+      stream.off('data', onData).off('end', onEnd);
+      done(error, error ? undefined : Buffer.concat([...joined, ...loose]));
     };
+    const onEnd = (): void => finish(null);
     const onData = (chunk: Buffer): void => {
-      try {
-        if (permit.bytes + chunk.length > limits.requestBytes) throw tooLarge(limits);
-        this.checkRoom(chunk.length, limits);
-      } catch (error) {
-        stream.off('data', onData).off('end', onEnd);
-        chunks.length = 0;
-        done(error as Error);
-        return;
-      }
-      if (permit.holders === 0) return;
-      if (chunks.push(chunk) - joined === LOOSE_CHUNKS) chunks.push(Buffer.concat(chunks.splice(joined++)));
+      const refusal = this.refusalOf(permit.bytes, chunk.length, limits);
+      if (refusal) finish(refusal);
+      // A permit that nobody holds is that of a client who has gone.
+      if (refusal || permit.holders === 0) return;
       permit.bytes += chunk.length;
       this.bytes += chunk.length;
+      loose.push(chunk);
+      if (loose.length === LOOSE_CHUNKS) joined.push(Buffer.concat(loose.splice(0)));
     };
     stream.on('data', onData).on('end', onEnd);
   }
@@ -79,8 +77,11 @@ export class Admission {
     this.bytes -= permit.bytes;
   }
 
-  private checkRoom(more: number, limits: Limits): void {
-    if (this.bytes + more > limits.bytesInFlight) throw overloaded('bytes in flight (limits.bytesInFlight)');
+  /** Why a request that has `bytes` may not have `more`. */
+  private refusalOf(bytes: number, more: number, limits: Limits): ApiError | undefined {
+    if (bytes + more > limits.requestBytes) return tooLarge(limits);
+    if (this.bytes + more > limits.bytesInFlight) return overloaded('bytes in flight (limits.bytesInFlight)');
+    return undefined;
   }
 
   /** A token bucket that holds one minute's worth. */

@@ -99,6 +99,7 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
     admission.hold(permit);
     let result: Result;
     try {
+      await app.limiter.catchUp(context.client);
       admitClient(app, reply, context);
       app.events.emit('arrived', context);
       const policy = policyFor(app, context, responder.sink);

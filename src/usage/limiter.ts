@@ -13,6 +13,8 @@ const accounts = new Table<Account>('client-accounts');
 
 /** A replica that has used this share of a limit since its last write does not wait for the timer. */
 const WRITE_AT = 0.01;
+/** Past this share of a budget, its client's next request waits for that write. */
+const WAIT_AT = 0.04;
 
 export interface RateState {
   limit: number;
@@ -45,6 +47,7 @@ export class ClientLimiter {
   private pending: Batch | undefined;
   private lastReceipt: string | undefined;
   private nextSync: Promise<void> | undefined;
+  private lastSync: Promise<unknown> | undefined;
   private readonly serially = pLimit(1);
   private readonly deps: { store: Store; now(): number; clients(): Auth['clients'] };
 
@@ -80,8 +83,15 @@ export class ClientLimiter {
     } else this.unwritten.set(name, [...uses, { at, requests, cost }]);
     const share = (use: Use): number => (rpm ? use.requests / rpm : 0) + (budget ? use.cost / budget.amount : 0);
     const used = (this.unwritten.get(name) ?? []).reduce((sum, use) => sum + share(use), 0);
-    // The timer's next turn tries again, and reports the failure.
-    if (used >= WRITE_AT && !this.nextSync) this.sync().catch(() => undefined);
+    if (used >= WRITE_AT && !this.nextSync) void this.sync();
+  }
+
+  /** Keeps a store that is slower than the calls from hiding much of a budget's spend. It never rejects. */
+  async catchUp(name: string): Promise<void> {
+    const budget = this.deps.clients()[name]?.budget;
+    if (!budget) return;
+    const unstored = this.uses(name).reduce((sum, { cost }) => sum + cost, 0);
+    if (unstored > WAIT_AT * budget.amount) await this.lastSync;
   }
 
   /** Settles after an exchange with the store that began after this call. With no limits set, there is none. */
@@ -94,6 +104,8 @@ export class ClientLimiter {
       this.unwritten = new Map();
       await this.exchange(this.pending);
     });
+    // The timer's next turn tries again, and reports a failure.
+    this.lastSync = this.nextSync.catch(() => undefined);
     return this.nextSync;
   }
 

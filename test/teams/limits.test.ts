@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createOpenAI } from '@ai-sdk/openai';
+import Anthropic from '@anthropic-ai/sdk';
 import { ChatOpenAI } from '@langchain/openai';
 import { generateText } from 'ai';
 import fc from 'fast-check';
@@ -76,6 +78,18 @@ test('a budget of 20 calls, spent in turn over two replicas, serves 20 to 25, al
   expect((await first.chat(uniqueRequest(), search)).status).toBe(200);
 });
 
+test('a store whose writes lag far behind the calls does not stretch that budget', async () => {
+  const first = await start({ budget: { amount: 20, per: 'month' } });
+  const replicas = [first, await first.replica()];
+  for (const { store } of replicas.map(({ service }) => service.app)) {
+    const commit = store.commit.bind(store);
+    vi.spyOn(store, 'commit').mockImplementation((change) => sleep(40).then(() => commit(change)));
+  }
+  for (let turn = 0; turn < 32; turn++) await replicas[turn % 2]!.chat(uniqueRequest(), search);
+  expect(first.liveCalls().length).toBeGreaterThanOrEqual(20);
+  expect(first.liveCalls().length).toBeLessThanOrEqual(25);
+});
+
 test('no SDK retries the refusal, and a bot that swallows errors gets it as a notice', async () => {
   const routes = {
     review: { models: ['a'], fixtures: 'none' },
@@ -86,6 +100,11 @@ test('no SDK retries the refusal, and a bot that swallows errors gets it as a no
   const apiKey = 'search-key';
   const asks = [
     () => new OpenAI({ baseURL, apiKey }).chat.completions.create(uniqueRequest() as any),
+    () => new OpenAI({ baseURL, apiKey }).responses.create({ model: 'review', input: SQL_INJECTION }),
+    () =>
+      new Anthropic({ baseURL: `${gateway.url}/routes/review`, apiKey, authToken: null }).messages.create(
+        uniqueRequest(SQL_INJECTION, { max_tokens: 100 }) as any,
+      ),
     () => generateText({ model: createOpenAI({ baseURL, apiKey }).chat('review'), prompt: SQL_INJECTION }),
     () => new ChatOpenAI({ model: 'review', apiKey, configuration: { baseURL } }).invoke(SQL_INJECTION),
   ];

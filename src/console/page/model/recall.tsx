@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
 import type { Recall } from '../../../models/recall.ts';
 import type { Delivered } from '../../../usage/ledger.ts';
+import { refMatcher } from '../../../usage/ref.ts';
 import { withQuery } from '../api.ts';
 import { count, counted, dayAndClock, NONE, visible } from '../format.ts';
 import { useLoad } from '../load.ts';
@@ -46,7 +47,12 @@ function Deliveries({ model, recall }: { model: string; recall: Recall }): JSX.E
   const [sought, setSought] = useState('');
   const found = useMemo(() => {
     const text = sought.trim().toLowerCase();
-    return text ? items.filter((item) => FIELDS.some((field) => item[field]?.toLowerCase().includes(text))) : items;
+    const matches = refMatcher(text);
+    return text
+      ? items.filter((item) =>
+          FIELDS.some((field) => (field === 'ref' ? matches(item.ref) : item[field]?.toLowerCase().includes(text))),
+        )
+      : items;
   }, [items, sought]);
   const { page, back, forward, reset } = usePages(Math.ceil(found.length / ROWS_SHOWN));
   const first = page * ROWS_SHOWN;

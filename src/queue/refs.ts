@@ -6,7 +6,7 @@ import { type Filter, indexOf } from './tables.ts';
 
 /** Besides its first, an item keeps this many of its latest refs. */
 const LATER_REFS = 10;
-const ROWS_PER_TURN = 2000;
+const ROWS_PER_TURN = 1000;
 
 /** The item, also under the ref of a repeat: the same diff may come again in another commit or pull request. */
 export function withRef(item: StoredItem, ref: string | undefined): StoredItem {

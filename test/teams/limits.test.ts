@@ -15,6 +15,7 @@ import { silentLog } from '../../src/telemetry/log.ts';
 import { ClientLimiter } from '../../src/usage/limiter.ts';
 import { periodAt } from '../../src/usage/period.ts';
 import { startReceiver } from '../alerts/receiver.ts';
+import { DIALECTS, speak } from '../apis/dialects.ts';
 import { operatorOf } from '../cli/shell.ts';
 import { eventually, SQL_INJECTION, settingsFor, startGateway, uniqueRequest } from '../support/gateway.ts';
 import { freshStoreConfig } from '../support/stores.ts';
@@ -153,15 +154,26 @@ test('a client is kept to its routes, by URL and by model name', async () => {
   expect((await gateway.send('GET', '/routes/review/v1/models', undefined, search)).body.data).toEqual([]);
 });
 
-test('a stream that asks for no usage is counted exactly, and its client sees no usage chunk', async () => {
-  const gateway = await start({ budget: { amount: 100, per: 'month' } });
-  for (const model of ['review', 'plain']) {
-    const { text } = await gateway.chat(uniqueRequest(SQL_INJECTION, { model, stream: true }), search);
-    expect(text).toContain('[DONE]');
-    expect(text).not.toContain('usage');
-  }
-  expect(await report(gateway)).toMatchObject({ budget: { spent: 2 }, lastDay: { cost: 2, estimatedCalls: 0 } });
+test.each(DIALECTS)(
+  'in $name, a stream that asks for no usage is counted exactly, and then refused',
+  async (dialect) => {
+    const gateway = await start({ budget: { amount: 2, per: 'month' } });
+    const ask = (route: string) => speak(gateway, dialect, 'search-key')(route, undefined, { stream: true });
+    for (const route of ['review', 'plain']) {
+      const { said, text } = await ask(route);
+      expect(said?.text).toContain('SQL injection');
+      expect(text).not.toMatch(/prompt_tokens|"choices":\[\]/);
+    }
+    expect(await report(gateway)).toMatchObject({ budget: { spent: 2 }, lastDay: { cost: 2, estimatedCalls: 0 } });
+    expect(await ask('plain')).toMatchObject({
+      status: 402,
+      body: { ...dialect.envelope, error: { code: 'budget_exceeded' } },
+    });
+  },
+);
 
+test('the chat stream of a client with no budget goes upstream as it came, and is counted by its size', async () => {
+  const gateway = await start({});
   await gateway.chat(uniqueRequest(SQL_INJECTION, { stream: true }), bot);
   expect(gateway.liveCalls().at(-1)!.body).not.toHaveProperty('stream_options');
   expect((await report(gateway, 'bot')).lastDay).toMatchObject({

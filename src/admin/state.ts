@@ -46,7 +46,7 @@ async function loadRunning(
   return {
     trigger: current.trigger,
     startedAt: timeOf(current.startedAt),
-    ...(await loadProgress(store, upstream, current.id)),
+    ...(await loadProgress(store, upstream, current)),
   };
 }
 
@@ -117,6 +117,7 @@ function concernsOf(name: string, { status, halt, running, lastResult, overdue }
   if (status !== 'unproven') return concerns;
   let why = 'its first run has not begun';
   if (running) why = `its run has ${running.done} of ${running.total} fixtures answered`;
+  else if (lastResult?.disputed) why = `${lastResult.fault}`;
   else if (lastResult?.directionFailures) why = 'its last run under this configuration missed a floor';
   else if (lastResult?.contractFailures)
     why = `${lastResult.contractFailures} of its replies broke the contract in its last run`;

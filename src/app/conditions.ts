@@ -59,7 +59,8 @@ export class Conditions {
       this.outageSince.delete(route.name);
       return 'served';
     }
-    if (standing.length === 0) return candidates.some(({ awaited }) => awaited) ? 'unsettled' : 'empty';
+    if (standing.length === 0)
+      return candidates.some(({ awaited, verdictNear }) => awaited || verdictNear) ? 'unsettled' : 'empty';
     const since = this.outageSince.get(route.name) ?? now;
     this.outageSince.set(route.name, since);
     const stillFailing = standing.every(({ upstream }) => upstream.circuit.isOpen(now));

@@ -2,14 +2,19 @@ import { setMaxListeners } from 'node:events';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { CanaryConfig, Route } from '../config/types.ts';
 import type { CanaryState } from '../models/canary-state.ts';
+import { isOwnRecheck } from '../models/rechecks.ts';
 import { type ProbeReport, type Run, runsOf } from '../models/records.ts';
 import type { Registry } from '../models/registry.ts';
-import type { Snapshot } from '../models/snapshot.ts';
+import type { ModelSnapshot, Snapshot } from '../models/snapshot.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import type { Store } from '../store/store.ts';
 import type { CallModel } from '../upstream/types.ts';
 import type { CassetteFile } from './cassette-file.ts';
 import { CanaryClient } from './client.ts';
+import { type DryRunOptions, dryRun } from './dry-run.ts';
+import { type DryRunJob, driveDryRun } from './dry-run-job.ts';
+import { type DryRunReport, neverPassed } from './dry-run-report.ts';
+import { gatherHaltEvidence } from './halt-evidence.ts';
 import { makeProbes } from './probing.ts';
 import { makeRun } from './run.ts';
 import type { Progress, RunContext } from './run-context.ts';
@@ -35,6 +40,7 @@ export class Canary {
   /** Calls to one address are serial, since concurrency blurs errors with answers. So are the runs of one model. */
   private readonly lanes = new Map<string | Upstream, LimitFunction>();
   private readonly underWay = new Map<Promise<unknown>, Upstream>();
+  private readonly dryRuns = new Set<Promise<unknown>>();
 
   constructor(
     private readonly deps: {
@@ -58,13 +64,15 @@ export class Canary {
     const now = this.deps.now();
     const busy = new Set(this.underWay.values());
     const due = [...snapshot.models.values()].filter(
-      ({ upstream, plan, probes }) =>
-        !busy.has(upstream) && (this.schedule.due(plan, now) || this.schedule.probesDue(upstream, plan, probes, now)),
+      (own) =>
+        !busy.has(own.upstream) &&
+        (this.due(own, own.plan, now) || this.schedule.probesDue(own.upstream, own.plan, own.probes, now)),
     );
-    const choose = (plan: CanaryState, at: number): Due | undefined => this.schedule.due(plan, at);
-    await Promise.all(
-      due.map(({ upstream }) => this.examine(upstream, undefined, (context) => this.runAndProbe(context, choose))),
-    );
+    const run = (own: ModelSnapshot): Promise<unknown> =>
+      this.examine(own.upstream, undefined, (context) =>
+        this.runAndProbe(context, (plan, at) => this.due(own, plan, at)),
+      );
+    await Promise.all(due.map(run));
   }
 
   /** A fresh run, whatever the gaps and the budget. */
@@ -108,12 +116,44 @@ export class Canary {
     return (await this.examine(upstream, demand, work)) as ProbeReport;
   }
 
+  /** Asks the fixtures and changes no standing. It takes no lease, so the real runs go on beside it. */
+  async dryRun(upstreams: readonly Upstream[], options: DryRunOptions): Promise<DryRunReport> {
+    const { store, config } = this.deps;
+    const signal = AbortSignal.any([this.stopping.signal, options.signal ?? []].flat());
+    setMaxListeners(0, signal);
+    const models = await Promise.all(
+      upstreams.map((upstream) => dryRun({ store, upstream, client: this.clientFor(upstream, signal) }, options)),
+    ).catch((error: unknown) => Promise.reject(signal.aborted ? signal.reason : error));
+    return { repeat: options.repeat, onMiss: config.onMiss, models, neverPassed: neverPassed(models) };
+  }
+
+  /** The same for a stored dry run, whose row gets the progress and the report. */
+  async dryRunJob(upstreams: readonly Upstream[], job: DryRunJob): Promise<void> {
+    const work = driveDryRun(this.deps, job, (options) => this.dryRun(upstreams, options));
+    this.dryRuns.add(work);
+    try {
+      await work;
+    } catch (error) {
+      if (!(error instanceof CanaryStopped)) throw error;
+    } finally {
+      this.dryRuns.delete(work);
+    }
+  }
+
   /** Ends the calls under way. What they had paid for stays on the cassette. */
   async stop(): Promise<void> {
     this.stopping.abort(
       new CanaryStopped('The canary was stopped by a reload or a shutdown. Its run will be resumed.'),
     );
-    await Promise.allSettled(this.underWay.keys());
+    await Promise.allSettled([...this.underWay.keys(), ...this.dryRuns]);
+  }
+
+  private due(own: ModelSnapshot, plan: CanaryState, now: number): Due | undefined {
+    const recheck = own.rechecks.some((each) => isOwnRecheck(each, own.upstream, this.deps.registry.upstreams));
+    // A run that has ended since `own` was read may have settled what it was owed.
+    const current = plan.runs === own.plan.runs;
+    const owed = current ? this.schedule.owed(plan, { firstRun: own.leftObserving, recheck }, now) : undefined;
+    return this.schedule.due(plan, now) ?? owed;
   }
 
   private async runAndProbe(
@@ -122,6 +162,7 @@ export class Canary {
   ): Promise<Run | undefined> {
     const run = await makeRun(context, choose);
     if (run) this.deps.onRun(context.upstream, run);
+    await gatherHaltEvidence(context);
     await makeProbes(context, false);
     return run;
   }
@@ -132,7 +173,7 @@ export class Canary {
     demand: ManualRun | undefined,
     work: (context: RunContext) => Promise<R>,
   ): Promise<R | undefined> {
-    const { config, store, registry, callModel, now } = this.deps;
+    const { config, store, registry, now } = this.deps;
     const underLease = async (lease: RunContext['lease']): Promise<R> => {
       const ended = new AbortController();
       const sources = [lease.signal, this.stopping.signal];
@@ -140,22 +181,15 @@ export class Canary {
       const end = (): void => ended.abort(sources.find(({ aborted }) => aborted)?.reason);
       for (const source of sources) source.addEventListener('abort', end);
       if (sources.some(({ aborted }) => aborted)) end();
-      const client = new CanaryClient({
-        upstream,
-        lane: this.lane(upstream.model.provider.baseUrl),
-        callModel,
-        retryAfter: config.retryAfter,
-        signal: ended.signal,
-        now,
-      });
       try {
         return await work({
           upstream,
           store,
           registry,
           schedule: this.schedule,
+          onMiss: config.onMiss,
           lease,
-          client,
+          client: this.clientFor(upstream, ended.signal),
           cassette: demand?.cassette,
           onProgress: demand?.onProgress,
           now,
@@ -171,6 +205,12 @@ export class Canary {
       .finally(() => this.underWay.delete(job));
     this.underWay.set(job, upstream);
     return job;
+  }
+
+  private clientFor(upstream: Upstream, signal: AbortSignal): CanaryClient {
+    const { config, callModel, now } = this.deps;
+    const lane = this.lane(upstream.model.provider.baseUrl);
+    return new CanaryClient({ upstream, lane, callModel, retryAfter: config.retryAfter, signal, now });
   }
 
   private lane(key: string | Upstream): LimitFunction {

@@ -1,9 +1,11 @@
 import { digest } from '../json/digest.ts';
 import type { Upstream } from '../models/upstreams.ts';
+import type { Lease } from '../store/lease.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import type { Answered } from '../upstream/types.ts';
+import type { CompletedOutcome } from './client.ts';
 import { PROBE_VERSION } from './probes.ts';
 
 /** The answers that a run has paid for, so that it can resume after an interruption. Faults are never recorded. */
@@ -20,22 +22,22 @@ export function cassetteKey(upstream: Upstream, tape: string, prompt: unknown, a
 
 type CassetteKind = 'fixtures' | 'probes';
 
-export const cassetteTable = (upstream: Upstream, reel: CassetteKind): Table<Answered> =>
-  new Table(`cassette:${reel}:${upstream.planKey}`);
+export const cassetteTable = (upstream: Upstream, kind: CassetteKind): Table<Answered> =>
+  new Table(`cassette:${kind}:${upstream.planKey}`);
 
-export async function eraseCassette(tx: Transaction, upstream: Upstream, reel: CassetteKind): Promise<void> {
-  const table = cassetteTable(upstream, reel);
+export async function eraseCassette(tx: Transaction, upstream: Upstream, kind: CassetteKind): Promise<void> {
+  const table = cassetteTable(upstream, kind);
   for await (const { id } of table.walk(tx.store)) tx.delete(table, id);
 }
 
 /** A cassette in the store, from which any replica can resume. */
-export function storedCassette(
+function storedCassette(
   store: Store,
   upstream: Upstream,
-  reel: CassetteKind,
+  kind: CassetteKind,
   guard: (tx: Transaction) => Promise<void>,
 ): Cassette {
-  const table = cassetteTable(upstream, reel);
+  const table = cassetteTable(upstream, kind);
   return {
     replay: (key) => table.get(store, key),
     record: (key, answer) =>
@@ -47,7 +49,7 @@ export function storedCassette(
 }
 
 /** Replays from the first that has the answer, and records on both. */
-export function bothCassettes(first: Cassette, second: Cassette): Cassette {
+function bothCassettes(first: Cassette, second: Cassette): Cassette {
   return {
     replay: async (key) => (await first.replay(key)) ?? second.replay(key),
     record: async (key, answer) => {
@@ -55,4 +57,32 @@ export function bothCassettes(first: Cassette, second: Cassette): Cassette {
       await second.record(key, answer);
     },
   };
+}
+
+/** The cassette of a run's fixtures or probes: the store's, and a file's before it if one was named. */
+export function cassetteOf(
+  {
+    store,
+    upstream,
+    lease,
+    cassette,
+  }: { store: Store; upstream: Upstream; lease: Lease; cassette: Cassette | undefined },
+  kind: CassetteKind,
+): Cassette {
+  const stored = storedCassette(store, upstream, kind, lease.guard);
+  return cassette ? bothCassettes(cassette, stored) : stored;
+}
+
+/** The recorded answer, or else a new one. `record` is left to the caller, who may have something to store first. */
+export async function replayOrAsk(
+  cassette: Cassette | undefined,
+  key: string,
+  ask: () => Promise<CompletedOutcome>,
+): Promise<{ outcome: CompletedOutcome; record(): Promise<void> }> {
+  const replayed = await cassette?.replay(key);
+  const outcome = replayed ?? (await ask());
+  const record = async (): Promise<void> => {
+    if (!replayed && outcome.kind !== 'fault' && outcome.kind !== 'filtered') await cassette?.record(key, outcome);
+  };
+  return { outcome, record };
 }

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LimitFunction } from 'p-limit';
 import type { Upstream } from '../models/upstreams.ts';
+import { paramsFor } from '../protocol/params.ts';
 import { requestOf } from '../protocol/request.ts';
 import type { Body, Protocol } from '../protocol/types.ts';
 import type { Call, CallModel, Fault, Outcome } from '../upstream/types.ts';
+import { spendOn } from '../usage/stats.ts';
 
 export type CompletedOutcome = Exclude<Outcome, { kind: 'cancelled' }>;
 type Format = Call['format'];
@@ -28,6 +30,7 @@ const HOPELESS: ReadonlySet<Fault['code']> = new Set([
 export class CanaryClient {
   /** What is left unanswered is not to be asked again before this time. */
   notBefore = 0;
+  readonly spent = { calls: 0, inputTokens: 0, outputTokens: 0, cost: 0 };
   private toldToRest = false;
   private faultsInARow = 0;
   private stoppedBy: Fault | undefined;
@@ -98,12 +101,20 @@ export class CanaryClient {
     if (
       outcome.kind !== 'fault' ||
       outcome.fault.code !== 'rejected' ||
-      'temperature' in this.deps.upstream.model.params
+      'temperature' in paramsFor(this.deps.upstream.model, protocol.name)
     )
       return outcome;
     const again = await this.call(protocol, unset, format);
     this.takesTemperature = again.kind === 'fault' && outcome.fault.param !== 'temperature';
     return again;
+  }
+
+  private count(outcome: CompletedOutcome): void {
+    const { inputTokens, outputTokens, cost } = spendOn(this.deps.upstream.model, outcome);
+    this.spent.calls++;
+    this.spent.inputTokens += inputTokens;
+    this.spent.outputTokens += outputTokens;
+    this.spent.cost += cost;
   }
 
   private call(protocol: Protocol, body: Body, format: Format): Promise<CompletedOutcome> {
@@ -115,6 +126,7 @@ export class CanaryClient {
       upstream.rateLimiter.take(now());
       const outcome = await callModel({ model: upstream.model, request: requestOf(protocol, body), format, signal });
       if (outcome.kind === 'cancelled') throw signal.reason;
+      this.count(outcome);
       return outcome;
     });
   }

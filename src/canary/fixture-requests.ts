@@ -1,11 +1,13 @@
+import { speaks } from '../config/api.ts';
 import type { Route } from '../config/types.ts';
 import { checkFixture, grade } from '../contract/grade.ts';
 import type { Contract, Fixture } from '../contract/types.ts';
 import { loadAdded } from '../fixtures/added.ts';
 import type { RunPass } from '../models/canary-state.ts';
-import type { Asked, FixtureResult } from '../models/records.ts';
-import type { Upstream } from '../models/upstreams.ts';
+import type { Asked, FixtureResult, Repeat } from '../models/records.ts';
+import type { RouteBinding, Upstream } from '../models/upstreams.ts';
 import { fixtureRequest } from '../protocol/fixture.ts';
+import { protocolNamed } from '../protocol/index.ts';
 import { requestOf } from '../protocol/request.ts';
 import type { Body, Protocol } from '../protocol/types.ts';
 import type { Store } from '../store/store.ts';
@@ -20,12 +22,17 @@ export interface FixtureRequest {
   contract: Contract;
   fixture: Fixture;
   advisory: boolean;
+  observed: boolean;
   protocol: Protocol;
   body: Body;
 }
 
 /** Of a prompt or a reply, as kept in a run's evidence. */
 const EVIDENCE_CHARS = 20_000;
+const REPEAT_CHARS = 4000;
+
+export const STEPPED = 'it called a tool and gave no final answer';
+const UNCHECKED = 'its request declares no schema, so its reply could not be judged';
 
 /** Only a name of ours is quoted, since this is shown to anyone. */
 function explain({ summary, param }: Fault, { settings }: Protocol): string {
@@ -33,43 +40,53 @@ function explain({ summary, param }: Fault, { settings }: Protocol): string {
   return `${summary}. To drop ${param}, give the model params: { ${param}: null }`;
 }
 
-/** Every fixture of every route that a model serves, less its waivers. The highest floors come first, so that a downgrade shows at once. */
+/** A recorded request is asked in the API that it came in. */
+export function requestFor({ route, observed, protocol: usual }: RouteBinding, fixture: Fixture): FixtureRequest {
+  const protocol = fixture.request ? protocolNamed(fixture.api) : usual;
+  const body = fixtureRequest(protocol, route.prompt, fixture);
+  const advisory = fixture.advisory === true;
+  return { route, contract: route.contract as Contract, fixture, advisory, observed, protocol, body };
+}
+
+/**
+ * Every fixture of every route that a model serves or shadows, less its waivers and those in an API that it lacks. Those
+ * that can halt come first, by their floors, so that a downgrade shows at once.
+ */
 export async function loadFixtureRequests(
   store: Store,
-  { model, bindings }: Upstream,
+  { model, bindings: all }: Upstream,
   sitting?: RunPass,
 ): Promise<FixtureRequest[]> {
-  const routes = bindings.map(({ route }) => route).filter(({ name }) => sitting?.routes?.includes(name) ?? true);
-  const added = await loadAdded(store, ({ route }) => routes.some(({ name }) => name === route));
-  const unconfirmed = new Set(added.filter((each) => each.added.status === 'advisory').map((each) => each.added.id));
+  const bindings = all.filter(({ route }) => sitting?.routes?.includes(route.name) ?? true);
+  const added = await loadAdded(store, (each) => bindings.some(({ route }) => route.name === each.route));
   const fits = ({ protocol, body }: FixtureRequest): boolean =>
     model.maxPromptChars === undefined ||
     !requestOf(protocol, withNonce(protocol, body, '')).longerThan(model.maxPromptChars);
-  const questions = routes.flatMap((route) => {
-    const contract = route.contract as Contract;
-    const question = (fixture: Fixture): FixtureRequest => ({
-      route,
-      contract,
-      fixture,
-      advisory: fixture.advisory === true || unconfirmed.has(fixture.id),
-      protocol: route.protocol,
-      body: fixtureRequest(route.protocol, route.prompt, fixture),
-    });
+  const questions = bindings.flatMap((binding) => {
+    const { route } = binding;
     // An added fixture may predate this contract, or be longer than anything that this model is sent.
     const own = added
-      .filter((each) => each.added.route === route.name && !checkFixture(contract, each.fixture))
-      .map((each) => question(each.fixture))
+      .filter((each) => each.added.route === route.name && !checkFixture(route.contract as Contract, each.fixture))
+      .map(({ added: { status }, fixture }) => requestFor(binding, { ...fixture, advisory: status === 'advisory' }))
       .filter(fits);
-    return [...route.fixtures.map(question), ...own];
+    return [...route.fixtures.map((fixture) => requestFor(binding, fixture)), ...own];
   });
   const urgency = ({ contract, fixture, advisory }: FixtureRequest): number =>
     advisory ? -2 : contract.levels.indexOf(fixture.floor ?? '');
   const ordered = questions
-    .filter(({ fixture }) => !model.skipFixtures.includes(fixture.id))
-    .sort((a, b) => urgency(b) - urgency(a));
+    .filter(({ fixture, protocol }) => !model.skipFixtures.includes(fixture.id) && speaks(model, protocol.name))
+    .sort((a, b) => Number(a.observed) - Number(b.observed) || urgency(b) - urgency(a));
   // Each further try starts elsewhere, so that a few fixtures that always fault cannot keep the rest from being asked.
   const start = ((sitting?.runs ?? 0) * 3) % (ordered.length || 1);
   return [...ordered.slice(start), ...ordered.slice(0, start)];
+}
+
+export function isResultOf({ route, fixture }: FixtureRequest, result: FixtureResult): boolean {
+  return result.route === route.name && result.fixture === fixture.id;
+}
+
+export function repeatOf({ verdict, severity, fault, reply }: FixtureResult): Repeat {
+  return { verdict, severity, fault, reply: reply?.slice(0, REPEAT_CHARS) };
 }
 
 /** A fixture's diff or input, or the end of its recorded request. */
@@ -79,11 +96,12 @@ export function askedOf({ fixture, protocol, body }: FixtureRequest): Asked {
 }
 
 export function resultOf({ model }: Upstream, question: FixtureRequest, outcome: CompletedOutcome): FixtureResult {
-  const { route, contract, fixture, advisory, protocol, body } = question;
+  const { route, contract, fixture, advisory, observed, protocol, body } = question;
   const about = {
     route: route.name,
     fixture: fixture.id,
     advisory,
+    observed: observed || undefined,
     floor: fixture.floor,
     warnings: [],
     violations: [],
@@ -95,7 +113,10 @@ export function resultOf({ model }: Upstream, question: FixtureRequest, outcome:
     return { ...about, verdict: 'unanswered', fault: "the provider's filter refused the prompt" };
 
   const reply = rawReply(outcome)?.slice(0, EVIDENCE_CHARS);
-  const graded = grade(contract, fixture, judgeOutcome(contract, model, requestOf(protocol, body), outcome));
+  const judged = judgeOutcome(contract, model, requestOf(protocol, body), outcome);
+  if (judged.kind === 'pass' && judged.judged !== 'payload')
+    return { ...about, reply, verdict: 'unanswered', fault: judged.judged === 'step' ? STEPPED : UNCHECKED };
+  const graded = grade(contract, fixture, judged);
   const asked = graded.kind === 'pass' ? undefined : askedOf(question);
   if (graded.kind === 'contract_failure')
     return { ...about, asked, reply, verdict: graded.kind, violations: graded.violations };

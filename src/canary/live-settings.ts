@@ -1,5 +1,5 @@
 import type { Route } from '../config/types.ts';
-import type { ModelRequest } from '../protocol/types.ts';
+import type { ModelRequest, Protocol } from '../protocol/types.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { transact } from '../store/transaction.ts';
@@ -14,7 +14,9 @@ const FIELD_BYTES = 16_384;
 
 /** A route's latest samples as JSON texts, oldest first. */
 const samples = new Table<string[]>('live-settings');
-const idOf = (route: Route): string => `${route.name} ${route.contract?.hash}`;
+/** One API's settings mean nothing in another, so each has its own samples. */
+const idOf = (route: Route, { name }: Protocol): string =>
+  `${route.name} ${route.contract?.hash}${name === 'chat' ? '' : ` ${name}`}`;
 
 function sampleOf(request: ModelRequest): string {
   const entries = [...request.protocol.settings].map((key) => [key, request.field(key, FIELD_BYTES) ?? undefined]);
@@ -22,15 +24,21 @@ function sampleOf(request: ModelRequest): string {
 }
 
 /** The commonest settings among a route's samples, and of those the latest. Empty before it has had traffic. */
-export async function loadLiveSettings(store: Store, route: Route): Promise<Settings> {
-  const texts = (await samples.get(store, idOf(route))) ?? [];
+export async function loadLiveSettings(
+  store: Store,
+  { route, protocol }: { route: Route; protocol: Protocol },
+): Promise<Settings> {
+  const texts = (await samples.get(store, idOf(route, protocol))) ?? [];
   const times = (text: string): number => texts.filter((other) => other === text).length;
   return JSON.parse(texts.toSorted((a, b) => times(a) - times(b)).at(-1) ?? '{}') as Settings;
 }
 
 /** Samples the settings of live requests, so that the canary can ask with them. It never decodes a request's messages. */
 export class SettingsSampler {
-  private readonly routes = new Map<Route, { minute: number; taken: number; unwritten: string[] }>();
+  private readonly routes = new Map<
+    Route,
+    { minute: number; taken: number; unwritten: { id: string; text: string }[] }
+  >();
 
   constructor(private readonly deps: { store: Store; now(): number }) {}
 
@@ -44,18 +52,22 @@ export class SettingsSampler {
     if (seen.minute !== minute) Object.assign(seen, { minute, taken: 0 });
     if (seen.taken >= SAMPLES || seen.unwritten.length >= SAMPLES) return;
     seen.taken++;
-    seen.unwritten.push(sampleOf(request));
+    seen.unwritten.push({ id: idOf(route, request.protocol), text: sampleOf(request) });
   }
 
   /** Calls must not overlap. */
   async flush(): Promise<void> {
-    for (const [route, { unwritten }] of this.routes) {
+    for (const { unwritten } of this.routes.values()) {
       const fresh = [...unwritten];
       if (fresh.length === 0) continue;
       await transact(this.deps.store, async (tx) => {
-        const before = (await tx.get(samples, idOf(route))) ?? [];
-        const after = [...before, ...fresh].slice(-SAMPLES);
-        if (after.join() !== before.join()) tx.put(samples, idOf(route), after);
+        for (const id of new Set(fresh.map((sample) => sample.id))) {
+          const before = (await tx.get(samples, id)) ?? [];
+          const after = [...before, ...fresh.flatMap((sample) => (sample.id === id ? sample.text : []))].slice(
+            -SAMPLES,
+          );
+          if (after.join() !== before.join()) tx.put(samples, id, after);
+        }
       });
       unwritten.splice(0, fresh.length);
     }

@@ -3,8 +3,7 @@ import { timeOf } from '../json/shapes.ts';
 import { canaryStates, NO_CANARY_STATE, type Probing } from '../models/canary-state.ts';
 import { PROBES, type ProbeName } from '../models/ladder.ts';
 import { type ProbeReport, type ProbeResult, probeReports } from '../models/records.ts';
-import { chat } from '../protocol/chat/index.ts';
-import { bothCassettes, type Cassette, cassetteKey, eraseCassette, storedCassette } from './cassette.ts';
+import { cassetteKey, cassetteOf, eraseCassette, replayOrAsk } from './cassette.ts';
 import type { CompletedOutcome } from './client.ts';
 import { isAhead, isRecent } from './clock.ts';
 import { drawProbe, PROBE_VERSION, type Probe } from './probes.ts';
@@ -35,8 +34,10 @@ function checkAttempt({ upstream }: RunContext, probe: Probe, outcome: Completed
   return { ...timing, status: pass ? 'PASS' : 'FAIL', reason, fences: fenced ? 1 : 0 };
 }
 
-async function askProbes(context: RunContext, seed: string, cassette: Cassette): Promise<ProbeReport['results']> {
+async function askProbes(context: RunContext, seed: string): Promise<ProbeReport['results']> {
   const { upstream, client, onProgress } = context;
+  const protocol = upstream.probeProtocol;
+  const cassette = cassetteOf(context, 'probes');
   const results: Partial<Record<ProbeName, ProbeResult>> = {};
   let done = 0;
   for (const name of PROBES) {
@@ -44,9 +45,9 @@ async function askProbes(context: RunContext, seed: string, cassette: Cassette):
     for (const attempt of ATTEMPTS) {
       const probe = drawProbe(name, { seed, attempt, maxPromptChars: upstream.model.maxPromptChars });
       const key = cassetteKey(upstream, seed, probe.prompt, attempt);
-      const replayed = await cassette.replay(key);
-      const outcome = replayed ?? (await client.ask(chat, chat.build({ user: probe.prompt })));
-      if (!replayed && outcome.kind !== 'fault' && outcome.kind !== 'filtered') await cassette.record(key, outcome);
+      const ask = (): Promise<CompletedOutcome> => client.ask(protocol, protocol.build({ user: probe.prompt }));
+      const { outcome, record } = await replayOrAsk(cassette, key, ask);
+      await record();
       attempts.push(checkAttempt(context, probe, outcome));
       onProgress?.({
         model: upstream.model.name,
@@ -95,16 +96,11 @@ export async function makeProbes(
   demanded: boolean,
   recorded?: Recorded,
 ): Promise<ProbeReport | undefined> {
-  const { store, registry, upstream, lease, schedule, client } = context;
+  const { registry, upstream, lease, schedule, client } = context;
   const probing = await begin(context, demanded, recorded);
   if (!probing) return undefined;
   client.giveAnotherChance();
-  const stored = storedCassette(store, upstream, 'probes', lease.guard);
-  const results = await askProbes(
-    context,
-    probing.seed,
-    context.cassette ? bothCassettes(context.cassette, stored) : stored,
-  );
+  const results = await askProbes(context, probing.seed);
 
   return registry.edit(async ({ tx, now }) => {
     await lease.guard(tx);

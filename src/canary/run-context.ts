@@ -1,3 +1,4 @@
+import type { CanaryConfig } from '../config/types.ts';
 import type { Registry } from '../models/registry.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import type { Lease } from '../store/lease.ts';
@@ -19,6 +20,7 @@ export interface RunContext {
   store: Store;
   registry: Registry;
   schedule: Schedule;
+  onMiss: CanaryConfig['onMiss'];
   lease: Lease;
   client: CanaryClient;
   /** Recorded on and replayed from, besides the store's. */

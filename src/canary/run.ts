@@ -1,19 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { timeOf } from '../json/shapes.ts';
-import { applyRun, countResults, groundsOf } from '../models/apply-run.ts';
+import { applyRun } from '../models/apply-run.ts';
 import { type CanaryState, canaryStates, NO_CANARY_STATE } from '../models/canary-state.ts';
 import { verdictOf } from '../models/decision.ts';
-import { haltMidRun } from '../models/halting.ts';
 import { haltsOn } from '../models/halts.ts';
 import type { FixtureResult, Run, RunSummary } from '../models/records.ts';
+import { countResults } from '../models/run-verdict.ts';
 import { newId } from '../store/id.ts';
 import { LeaseLost } from '../store/lease.ts';
-import { StoreUnavailable } from '../store/store.ts';
-import { eraseCassette } from './cassette.ts';
+import { cassetteOf, eraseCassette } from './cassette.ts';
+import { explainDisputes } from './disputes.ts';
 import { withFingerprints } from './fingerprints.ts';
 import { loadFixtureRequests } from './fixture-requests.ts';
 import { FixtureRunner } from './fixture-runner.ts';
 import { refileFutureRuns, trimHistory } from './history.ts';
+import { loadLiveSettings } from './live-settings.ts';
+import { auditForgiven, MissHandler } from './misses.ts';
 import type { RunContext } from './run-context.ts';
 import { begun, type Due, isFromTheFuture } from './schedule.ts';
 
@@ -26,12 +28,29 @@ export async function makeRun(
 ): Promise<Run | undefined> {
   const current = await begin(context, choose);
   if (!current) return undefined;
-  const asker = new FixtureRunner(context, current);
-  return apply(context, current, await askFixtures(context, current, asker), asker);
+  const { store, registry, upstream, client, onProgress } = context;
+  const { id, sitting } = current;
+  const runner = new FixtureRunner({
+    upstream,
+    client,
+    runId: id,
+    recording: { cassette: cassetteOf(context, 'fixtures'), tape: sitting.tape, retrying: sitting.runs > 0 },
+    loadSettings: (question) => loadLiveSettings(store, question),
+  });
+  const questions = await loadFixtureRequests(store, upstream, sitting);
+  const before = (await registry.snapshot()).of(upstream.model);
+  const misses = new MissHandler(context, { runner, sitting, before, questions });
+  const results: FixtureResult[] = [];
+  for (const question of questions) {
+    results.push(await misses.ask(question));
+    await misses.resumeIfSafe(questions.slice(results.length));
+    onProgress?.({ model: upstream.model.name, stage: 'fixtures', done: results.length, total: questions.length });
+  }
+  return apply(context, current, results, { runner, misses });
 }
 
 function begin(
-  { registry, upstream, lease }: RunContext,
+  { store, registry, upstream, lease }: RunContext,
   choose: (plan: CanaryState, now: number) => Due | undefined,
 ): Promise<Current | undefined> {
   return registry.edit(async ({ tx, now }) => {
@@ -48,46 +67,17 @@ function begin(
       (await haltsOn(tx, upstream)).map(({ id }) => id),
       now,
     );
-    tx.put(canaryStates, upstream.planKey, next);
-    return next.current;
+    const current = { ...(next.current as Current), fixtures: (await loadFixtureRequests(store, upstream)).length };
+    tx.put(canaryStates, upstream.planKey, { ...next, current });
+    return current;
   });
-}
-
-async function askFixtures(context: RunContext, { sitting }: Current, asker: FixtureRunner): Promise<FixtureResult[]> {
-  const { store, upstream, onProgress } = context;
-  const questions = await loadFixtureRequests(store, upstream, sitting);
-  const results: FixtureResult[] = [];
-  let halted = false;
-  for (const question of questions) {
-    const { result, record } = await asker.ask(question);
-    if (result.verdict === 'below_floor' && !result.advisory && !halted) {
-      await haltAtOnce(context, result);
-      halted = true;
-    }
-    await record();
-    results.push(result);
-    onProgress?.({ model: upstream.model.name, stage: 'fixtures', done: results.length, total: questions.length });
-  }
-  return results;
-}
-
-async function haltAtOnce({ registry, upstream, lease }: RunContext, miss: FixtureResult): Promise<void> {
-  try {
-    await registry.edit(async (edit) => {
-      await lease.guard(edit.tx);
-      await haltMidRun(edit, upstream, miss);
-    });
-  } catch (error) {
-    if (error instanceof StoreUnavailable) registry.haltInMemory(upstream, groundsOf([miss]));
-    throw error;
-  }
 }
 
 function apply(
   context: RunContext,
   { id, trigger, startedAt, sitting }: Current,
   results: FixtureResult[],
-  { marks, mismatch }: FixtureRunner,
+  { runner: { marks, mismatch }, misses }: { runner: FixtureRunner; misses: MissHandler },
 ): Promise<Run> {
   const { registry, upstream, lease, schedule, client } = context;
   return registry.edit(async (edit) => {
@@ -97,7 +87,7 @@ function apply(
     if (plan?.current?.id !== id) throw new LeaseLost('The run was applied or replaced by another process.');
 
     const counts = countResults(results);
-    const fault = results.find((result) => result.fault && !result.advisory)?.fault;
+    const fault = explainDisputes(results) ?? results.find((result) => result.fault && !result.advisory)?.fault;
     const summary: RunSummary = {
       id,
       trigger,
@@ -106,6 +96,8 @@ function apply(
       verdict: verdictOf(counts),
       ...counts,
       fault,
+      forgiven: results.filter(({ forgiven }) => forgiven).length || undefined,
+      disputed: results.filter(({ disputed }) => disputed).length || undefined,
     };
     const run = { ...summary, results };
     await trimHistory(tx, upstream.model.name, plan, summary);
@@ -117,6 +109,8 @@ function apply(
       now,
       client.notBefore,
     );
+    await misses.settle(edit);
+    auditForgiven(edit, upstream.model.name, results);
     next.mismatch = mismatch;
     next.fingerprints = withFingerprints(plan.fingerprints, marks);
     if (next.followUp?.trigger !== 'ask_again') await eraseCassette(tx, upstream, 'fixtures');

@@ -66,6 +66,19 @@ export class Schedule {
     return { kind: 'start', trigger: followUp.trigger, sitting };
   }
 
+  /** The run that a model's standing calls for, where its plan has none due. */
+  owed(
+    plan: CanaryState,
+    { firstRun, recheck }: { firstRun: boolean; recheck: boolean },
+    now: number,
+  ): Due | undefined {
+    if (firstRun) return { kind: 'start', trigger: 'first' };
+    const rested = now >= Date.parse(plan.last?.finishedAt ?? '') + this.backOff(1);
+    return recheck && rested && plan.followUp?.trigger !== 'ask_again'
+      ? { kind: 'start', trigger: 'recheck' }
+      : undefined;
+  }
+
   /** Whether a model is probed without being asked for. */
   isProbed({ model }: Upstream): boolean {
     return this.config.probes === 'always' || (this.config.probes === 'auto' && this.gated.has(model.name));
@@ -87,15 +100,14 @@ export class Schedule {
     plan: CanaryState,
     sitting: RunPass,
     run: RunSummary,
-    { struck, undecided }: Applied,
+    { struck, strikeStands, undecided }: Applied,
     now: number,
     notBefore: number,
   ): CanaryState {
     const runs = sitting.runs + 1;
     let strike = strikeOf(plan);
     if (struck) strike = { confirmAt: now + this.config.confirmAfter, triggered: sitting.triggered ?? false };
-    else if (run.verdict !== 'inconclusive' && !(run.verdict === 'contract_failure' && sitting.tooSoon))
-      strike = undefined;
+    else if (!strikeStands && run.verdict !== 'inconclusive') strike = undefined;
     let followUp: CanaryState['followUp'] = strike && { trigger: 'confirm', at: strike.confirmAt };
     if (undecided.length > 0) {
       followUp = {
@@ -182,7 +194,13 @@ export function begun(
   now: number,
 ): CanaryState {
   const plan = isFromTheFuture(stored, now) ? rewound(stored, now) : stored;
-  const own = sitting ?? { tape: id, startedAt: now, haltsSeen, runs: 0, triggered: cause !== undefined };
+  const own = sitting ?? {
+    tape: id,
+    startedAt: now,
+    haltsSeen,
+    runs: 0,
+    triggered: cause !== undefined || trigger === 'recheck',
+  };
   // Traffic must not halt a model that would have lived through the same trouble idle. A person's run always counts.
   const strike = strikeOf(plan);
   const tooSoon = strike && now < strike.confirmAt && trigger !== 'manual' && (own.triggered || strike.triggered);

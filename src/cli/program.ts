@@ -27,7 +27,7 @@ function defineSetUp(program: Command): void {
   configured(
     define(program, 'check', 'check the configuration, contracts and fixtures', ['check --providers --alerts']),
   )
-    .option('--providers', 'also make one short call to each model')
+    .option('--providers', "also call each model, and try the shipped floors under a route's own prompt")
     .option('--alerts', 'also send a test alert to each receiver')
     .option('--store', 'also open the store, and check that it keeps its data')
     .action(
@@ -55,9 +55,13 @@ function examining(command: Command): Command {
 
 function defineRuns(program: Command): void {
   program.commandsGroup('Test the models (no server needed):');
-  const canaryExamples = ['canary >> canary.jsonl', 'canary --remote --model model-a'];
+  const canaryExamples = ['canary >> canary.jsonl', 'canary --remote --model model-a', 'canary --dry-run --repeat 10'];
   examining(remote(define(program, 'canary', 'ask every fixture once; exit 1 if a model is halted', canaryExamples)))
     .option('--remote', 'have the running gateway make the run (--url implies it)')
+    .addOption(
+      new Option('--dry-run', 'change no standing, and show miss rates; exit 1 on a miss').conflicts('cassette'),
+    )
+    .option('--repeat <n>', 'with --dry-run, ask each fixture this many times (default: 1)')
     .action(
       lazily(
         () => import('./commands/canary.ts'),

@@ -3,7 +3,6 @@ import type { App } from '../app/assemble.ts';
 import { Service } from '../app/service.ts';
 import { CanaryStopped, type ManualRun } from '../canary/canary.ts';
 import { CassetteError, openCassetteFile } from '../canary/cassette-file.ts';
-import type { Progress } from '../canary/run-context.ts';
 import { loadConfig } from '../config/load.ts';
 import { suggest } from '../config/suggest.ts';
 import type { Upstream } from '../models/upstreams.ts';
@@ -11,11 +10,10 @@ import { LeaseLost } from '../store/lease.ts';
 import { CannotRun, interruption } from './exit.ts';
 import { type Options, sourceOf } from './options.ts';
 import { ago, count } from './output/format.ts';
-import { aside, type Span, styled } from './output/terminal.ts';
+import { progressBars } from './output/progress.ts';
+import { aside, styled } from './output/terminal.ts';
 
 export type RunOptions = Options & { model?: string[]; cassette?: string };
-
-const BAR_WIDTH = 20;
 
 /** The service's warnings, such as an alert that could not be sent. A run's own result is the command's to print. */
 export const warnings = pino(
@@ -28,37 +26,12 @@ export const warnings = pino(
   },
 );
 
-/** Shows a bar for each model, and says once that it waits. */
-function watching(names: string[]): Pick<ManualRun, 'onProgress' | 'onWait'> {
-  const width = Math.max(...names.map(({ length }) => length));
-  const bar = ({ model, stage, done, total }: Progress): Span[] => {
-    const filled = Math.round((BAR_WIDTH * done) / total);
-    return [
-      `${model.padEnd(width)}  `,
-      styled('cyan', '█'.repeat(filled)),
-      styled('dim', '░'.repeat(BAR_WIDTH - filled)),
-      `  ${done}/${total} ${stage}`,
-    ];
-  };
-  const lines = new Map<string, Span[]>(
-    names.map((name) => [name, [`${name.padEnd(width)}  `, styled('dim', 'waiting for its first answer')]]),
-  );
-  let waited = false;
-  aside.status([...lines.values()]);
-  return {
-    onProgress: (progress) => aside.status([...lines.set(progress.model, bar(progress)).values()]),
-    onWait() {
-      if (!waited) aside.say('Waiting for another runner on this store. One that was killed gives way within seconds.');
-      waited = true;
-    },
-  };
-}
-
-/** Does `work` for the chosen models side by side, on the configured store and with no server. */
-export async function forEachModel<Result>(
+/** Does `work` with the chosen models, on the configured store and with no server. */
+export async function withModels<Result>(
   options: RunOptions,
-  work: (app: App, upstream: Upstream, demand: ManualRun) => Promise<Result>,
-): Promise<Result[]> {
+  ifInterrupted: string,
+  work: (app: App, upstreams: Upstream[]) => Promise<Result>,
+): Promise<Result> {
   const config = await loadConfig(sourceOf(options));
   const known = [...config.models.keys()];
   const names = [...new Set(options.model ?? known)];
@@ -72,22 +45,38 @@ export async function forEachModel<Result>(
   try {
     aside.line(styled('dim', app.store.description));
     for (const warning of app.storeWarnings) aside.say(styled('yellow', warning));
-    await app.registry.visit();
-    const cassette = options.cassette === undefined ? undefined : await openCassetteFile(options.cassette, Date.now());
-    const demand = { cassette, ...watching(names) };
-    const results = await Promise.all(
-      names.map((name) => work(app, app.registry.upstreams.get(name) as Upstream, demand)),
+    return await work(
+      app,
+      names.map((name) => app.registry.upstreams.get(name) as Upstream),
     );
-    if (cassette) {
-      const age = cassette.replayed > 0 ? `, from a recording begun ${ago(cassette.startedAt)}` : '';
-      aside.say(`Replayed ${count(cassette.replayed, 'call')} of ${options.cassette}${age}.`);
-    }
-    return results;
   } catch (error) {
-    if (error instanceof CanaryStopped) throw new CannotRun('Interrupted. Run it again to go on from here.');
+    if (error instanceof CanaryStopped) throw new CannotRun(ifInterrupted);
     throw error instanceof CassetteError || error instanceof LeaseLost ? new CannotRun(error.message) : error;
   } finally {
     await service.close();
     aside.status([]);
   }
+}
+
+/** Does `work` for each of the chosen models side by side, with a progress bar for each. */
+export function forEachModel<Result>(
+  options: RunOptions,
+  work: (app: App, upstream: Upstream, demand: ManualRun) => Promise<Result>,
+): Promise<Result[]> {
+  return withModels(options, 'Interrupted. Run it again to go on from here.', async (app, upstreams) => {
+    await app.registry.visit();
+    const cassette = options.cassette === undefined ? undefined : await openCassetteFile(options.cassette, Date.now());
+    let waited = false;
+    const onWait = (): void => {
+      if (!waited) aside.say('Waiting for another runner on this store. One that was killed gives way within seconds.');
+      waited = true;
+    };
+    const demand = { cassette, onWait, onProgress: progressBars(upstreams.map(({ model }) => model.name)) };
+    const results = await Promise.all(upstreams.map((upstream) => work(app, upstream, demand)));
+    if (cassette) {
+      const age = cassette.replayed > 0 ? `, from a recording begun ${ago(cassette.startedAt)}` : '';
+      aside.say(`Replayed ${count(cassette.replayed, 'call')} of ${options.cassette}${age}.`);
+    }
+    return results;
+  });
 }

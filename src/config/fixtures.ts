@@ -1,10 +1,13 @@
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Type } from '@sinclair/typebox';
 import { checkFixture } from '../contract/grade.ts';
-import type { Contract, Fixture, Preset, Prompt } from '../contract/types.ts';
+import type { ApiName, Contract, Fixture, Preset, Prompt } from '../contract/types.ts';
+import { protocolNamed } from '../protocol/index.ts';
+import { parseBody } from '../protocol/request.ts';
 import type { ConfigPath } from './config-path.ts';
-import { readData, readText } from './files.ts';
+import { readData } from './files.ts';
 import { checkLongName } from './names.ts';
 import { FixtureSettings, type RouteSettings } from './route-schema.ts';
 import { validate } from './shape.ts';
@@ -19,6 +22,7 @@ interface FixtureContext {
   contract: Contract;
   prompt: Prompt | undefined;
   builtIn: Preset | undefined;
+  api: ApiName | undefined;
   folder: string;
   route: ConfigPath;
 }
@@ -26,6 +30,14 @@ interface FixtureContext {
 interface Found {
   fixture: Fixture;
   place: ConfigPath;
+}
+
+let shippedList: Fixture[] | undefined;
+
+/** With floors on the scale low, medium and high. */
+export function shippedFixtures(): readonly Fixture[] {
+  shippedList ??= JSON.parse(readFileSync(SHIPPED, 'utf8')) as Fixture[];
+  return shippedList;
 }
 
 export function isWord(value: unknown, word: 'none' | 'shipped'): boolean {
@@ -54,11 +66,11 @@ export function fixturesOf(given: RouteSettings['fixtures'], exam: FixtureContex
 }
 
 function gather(source: string | FixtureSettings, exam: FixtureContext, place: ConfigPath): Found[] {
-  if (typeof source !== 'string') return [own(source, exam.contract, place)];
+  if (typeof source !== 'string') return [own(source, exam, place)];
   if (isWord(source, 'shipped')) return shipped(exam, place);
   const file = readData(resolve(exam.folder, source), place);
   const list = file && validate(FixtureList, file.value, file.place);
-  return list ? list.map((given, index) => own(given, exam.contract, file.place.at(index))) : [];
+  return list ? list.map((given, index) => own(given, exam, file.place.at(index))) : [];
 }
 
 function shipped({ contract, builtIn, prompt }: FixtureContext, place: ConfigPath): Found[] {
@@ -71,21 +83,34 @@ function shipped({ contract, builtIn, prompt }: FixtureContext, place: ConfigPat
     );
     return [];
   }
-  const fixtures: Fixture[] = JSON.parse(readText(SHIPPED, place) ?? '[]');
-  return fixtures.map((fixture) => ({ fixture: builtIn ? builtIn.adapt(fixture) : fixture, place }));
+  return shippedFixtures().map((fixture) => ({ fixture: builtIn ? builtIn.adapt(fixture) : fixture, place }));
 }
 
-function own({ floor, ceiling, ...question }: FixtureSettings, contract: Contract, place: ConfigPath): Found {
+function own(
+  { floor, ceiling, ...question }: FixtureSettings,
+  { contract, api }: FixtureContext,
+  place: ConfigPath,
+): Found {
   const fixture: Fixture = question;
+  if (fixture.request && api && api !== 'chat') fixture.api ??= api;
   checkLongName(fixture.id, place.at('id'));
   if (floor !== undefined) fixture.floor = levelOf(floor, contract, place.at('floor'));
   if (ceiling !== undefined) fixture.ceiling = levelOf(ceiling, contract, place.at('ceiling'));
   if (floor === undefined && !fixture.expect && contract.levels.length > 0) {
     place.at('floor').addIssue(`missing, so any severity would pass; expected one of ${contract.levels.join(', ')}`);
   }
-  const problem = checkFixture(contract, fixture);
+  const problem = checkFixture(contract, fixture) ?? checkRequest(fixture);
   if (problem !== undefined) place.addIssue(problem);
   return { fixture, place };
+}
+
+function checkRequest({ request, api }: Fixture): string | undefined {
+  if (!request) return api && 'it has an api, but no request';
+  const protocol = protocolNamed(api);
+  const parsed = parseBody(protocol, protocol.replayable(request));
+  return parsed.kind === 'invalid'
+    ? `its request is not valid in the ${protocol.name} API: ${parsed.message}`
+    : undefined;
 }
 
 function levelOf(given: string | number | boolean, { levels }: Contract, place: ConfigPath): string | undefined {

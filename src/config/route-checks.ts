@@ -31,7 +31,9 @@ export function checkWaivers(routes: Route[], models: Iterable<Model | undefined
   for (const model of models) {
     if (!model || model.skipFixtures.length === 0) continue;
     const list = place.at(model.name, 'skipFixtures');
-    const served = routes.filter((route) => route.models.includes(model) || route.fallback.includes(model));
+    const served = routes.filter(({ models, fallback, shadow }) =>
+      [models, fallback, shadow?.models].flat().includes(model),
+    );
     const ids = new Set(served.flatMap((route) => route.fixtures.map((fixture) => fixture.id)));
     for (const [index, id] of model.skipFixtures.entries()) {
       const here = list.at(index);

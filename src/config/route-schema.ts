@@ -1,6 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { PRESET_NAMES } from '../contract/presets/index.ts';
 import { ContractSpec } from '../contract/spec.ts';
+import { API_NAMES } from '../contract/types.ts';
 import { defaulted, flag, named, oneOf, section, text } from './fields.ts';
 import { JOBS } from './jobs.ts';
 
@@ -11,7 +12,8 @@ export const FixtureSettings = section('A question whose answer is known.', {
   path: Type.Optional(text('Fills {{path}} in the prompt.')),
   diff: Type.Optional(text('Fills {{diff}} in the prompt.')),
   input: Type.Optional(text('Fills {{input}} in the prompt.')),
-  request: Type.Optional(named('A whole chat request, asked in place of the prompt.', Type.Unknown())),
+  request: Type.Optional(named('A whole request, asked in place of the prompt.', Type.Unknown())),
+  api: Type.Optional(oneOf("The API that its request is in. The default is the route's, else chat.", API_NAMES)),
   floor: Type.Optional(level('The least severity that a competent reviewer would give.')),
   ceiling: Type.Optional(level('A severity above this is a warning.')),
   expect: Type.Optional(named('Values that the answer must have, by JSON pointer.', Type.Unknown())),
@@ -67,6 +69,26 @@ export const RouteSettings = section('A pool of models behind one contract.', {
         description: "A hold is sent as this reply, in the bot's own format: true, false or a template.",
       },
     ),
+  ),
+  api: Type.Optional(
+    oneOf("The API that the canary speaks. The default is the preset's, else chat, else the provider's.", API_NAMES),
+  ),
+  halts: defaulted(
+    oneOf('Which halts it obeys: all, or only those from its own fixtures and by hand.', ['all', 'own']),
+    'all',
+  ),
+  mode: defaulted(
+    oneOf('With observe, replies are judged, and nothing is held or halted.', ['enforce', 'observe']),
+    'enforce',
+  ),
+  shadow: Type.Optional(
+    section('Models that get a copy of some requests. Their replies are never delivered.', {
+      models: Type.Array(text('A name under models.'), { description: 'The shadows.', minItems: 1 }),
+      sample: defaulted(
+        Type.Number({ description: 'The share of requests that is copied.', minimum: 0, maximum: 1 }),
+        1,
+      ),
+    }),
   ),
   job: Type.Optional(oneOf('Gates the route on the probes.', JOBS)),
   secondOpinion: defaulted(flag('After a violation, ask one other model, once.'), false),

@@ -1,5 +1,5 @@
 import { preset } from '../contract/presets/index.ts';
-import { chat } from '../protocol/chat/index.ts';
+import { speaks } from './api.ts';
 import type { ConfigPath } from './config-path.ts';
 import { noticeOf, ownContract } from './contract.ts';
 import { fixturesOf, isWord } from './fixtures.ts';
@@ -44,7 +44,15 @@ async function routeOf(
   const { aliases, match, job, secondOpinion } = given;
   const plain: Route = {
     name,
-    protocol: chat,
+    api: given.api,
+    halts: given.halts,
+    mode: given.mode,
+    shadow: given.shadow && {
+      ...given.shadow,
+      models: given.shadow.models.flatMap(
+        (each, index) => lookUp(models, each, 'model', place.at('shadow', 'models', index)) ?? [],
+      ),
+    },
     ...poolsOf(given, models, place),
     aliases,
     match,
@@ -53,6 +61,11 @@ async function routeOf(
     fixtures: [],
     ...UNCHECKED,
   };
+  const { api } = given;
+  for (const { name: model, provider } of api
+    ? [...plain.models, ...plain.fallback].filter((each) => !speaks(each, api))
+    : [])
+    place.at('api').addIssue(`${model} cannot be asked in ${api}, which is not among the apis of ${provider.name}`);
   if (given.contract === 'none') {
     for (const key of ['prompt', 'fixtures', 'notice', 'secondOpinion'] as const) {
       if (given[key] && !isWord(given[key], 'none')) place.at(key).addIssue('this means nothing with "contract: none"');
@@ -67,6 +80,7 @@ async function routeOf(
       : await ownContract(given.contract, folder, place.at('contract'));
   const prompt = promptOf(given.prompt, builtIn?.prompt, folder, place.at('prompt'));
   if (!contract) return plain;
+  plain.api ??= builtIn?.api;
   const twin = { ...plain, name: name + PROSE, aliases: [], match: undefined, default: false };
   return {
     ...plain,
@@ -74,7 +88,9 @@ async function routeOf(
     prompt,
     secondOpinion,
     fixtures:
-      given.prompt && !prompt ? [] : fixturesOf(given.fixtures, { contract, prompt, builtIn, folder, route: place }),
+      given.prompt && !prompt
+        ? []
+        : fixturesOf(given.fixtures, { contract, prompt, builtIn, api: plain.api, folder, route: place }),
     notice: noticeOf(given.notice, contract, builtIn, place.at('notice')),
     prose: builtIn?.isProse && { route: twin, accepts: builtIn.isProse },
   };

@@ -104,6 +104,10 @@ const Canary = section('When models are tested.', {
   minGap: duration('The least time between two runs of one model.', '5m'),
   confirmAfter: duration('The wait before the run that confirms a contract failure.', '1h'),
   extraRunsPerDay: defaulted(whole('The most runs of one model that live traffic may bring forward in a day.', 0), 8),
+  onMiss: defaulted(
+    oneOf('What a miss that would halt does: halt, or pause the model and ask the fixture again.', ['halt', 'recheck']),
+    'halt',
+  ),
   probes: defaulted(
     oneOf('Which models are probed after a run: all, those on a route that names a job, or none.', [
       'always',

@@ -1,5 +1,4 @@
 import type { ApiName, Contract, Fixture, Notice, Prompt } from '../contract/types.ts';
-import type { Protocol } from '../protocol/types.ts';
 import type { Auth } from './auth.ts';
 import type { Job } from './jobs.ts';
 
@@ -74,8 +73,13 @@ export interface Model {
 
 export interface Route {
   name: string;
-  /** The API that the canary speaks. */
-  protocol: Protocol;
+  /** The API that the route or its preset names for the canary. `protocolFor` gives the one that a model is asked in. */
+  api: ApiName | undefined;
+  /** With `own`, it obeys only the halts from its own fixtures, and those by hand. */
+  halts: 'all' | 'own';
+  mode: 'enforce' | 'observe';
+  /** Models that get a copy of this share of its requests. */
+  shadow: { models: Model[]; sample: number } | undefined;
   models: Model[];
   fallback: Model[];
   aliases: string[];
@@ -121,6 +125,7 @@ export interface CanaryConfig {
   minGap: number;
   confirmAfter: number;
   extraRunsPerDay: number;
+  onMiss: 'halt' | 'recheck';
   probes: 'always' | 'auto' | 'off';
 }
 

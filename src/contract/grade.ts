@@ -60,7 +60,7 @@ export function checkFixture(contract: Contract, fixture: Fixture): string | und
   if (request === undefined && fixture.diff === undefined && fixture.input === undefined) {
     return 'it has nothing to ask: give it a diff, an input or a request';
   }
-  if (request !== undefined && !(Array.isArray(request.messages) && request.messages.length > 0)) {
+  if (request && fixture.api !== 'responses' && !(Array.isArray(request.messages) && request.messages.length > 0)) {
     return 'its request has no messages';
   }
   for (const [key, level] of Object.entries({ floor, ceiling })) {

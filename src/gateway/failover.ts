@@ -11,7 +11,7 @@ import { ask } from './ask.ts';
 import { poolsFor } from './conversation-pools.ts';
 import type { Policy, Sink } from './policy.ts';
 import { NO_RETRY, type Retry, retryAfter } from './retry.ts';
-import { nextStep } from './select.ts';
+import { awaitRecheck, nextStep } from './select.ts';
 import type { Gateway, RequestContext } from './types.ts';
 
 export interface UpstreamAnswer {
@@ -104,6 +104,7 @@ export class Failover {
   /** The release check: whether the model may still serve this route, by a store read issued after its reply arrived. */
   async mayRelease(upstream: Upstream): Promise<boolean> {
     this.snapshot = await loadSnapshot(this.gateway);
+    if (this.streaming && this.isRechecking(upstream)) await this.awaitVerdict(upstream);
     return !this.snapshot.blockOn(this.context.route, upstream);
   }
 
@@ -119,6 +120,24 @@ export class Failover {
   /** Makes at most this many more calls. */
   limitTo(calls: number): void {
     this.callsLeft = Math.min(this.callsLeft, calls);
+  }
+
+  private isRechecking(upstream: Upstream): boolean {
+    return this.snapshot.blockOn(this.context.route, upstream) === 'rechecking';
+  }
+
+  /** A live stream that has begun has no other model to go to, so it waits out a recheck. */
+  private async awaitVerdict(upstream: Upstream): Promise<void> {
+    const { config, now } = this.gateway;
+    const { route, request, signal } = this.context;
+    const input = { delayedSince: now(), outageMs: config.timeouts.outage, prompt: request };
+    while (!signal.aborted) {
+      const own = this.snapshot.poolsOf(route).all.filter((candidate) => candidate.upstream === upstream);
+      const step = awaitRecheck(own, { ...input, now: now() });
+      if (!step) return;
+      await sleep(step.ms, undefined, { signal }).catch(() => undefined);
+      this.snapshot = await loadSnapshot(this.gateway);
+    }
   }
 
   private call(upstream: Upstream, timeoutMs: number): Promise<Outcome> {
@@ -157,7 +176,9 @@ export class Failover {
 
   private note(upstream: Upstream, retry: Retry, attempt: Omit<Attempt, 'model' | 'at'>): void {
     this.retries ??= new Map();
-    this.retries.set(upstream, retry);
+    // A recheck may forgive the model, and a call that it kept back is then made again.
+    if (attempt.outcome === 'halted' && !this.streaming && this.isRechecking(upstream)) this.callsLeft++;
+    else this.retries.set(upstream, retry);
     this.attempts.push({ model: upstream.model.name, at: timeOf(this.gateway.now()), ...attempt });
   }
 }

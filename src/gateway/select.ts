@@ -29,6 +29,8 @@ const FIRST_RUN_POLL_MS = 100;
 const RECOVERY_POLL_MS = 200;
 /** The wait in an outage that has proved long: enough for one more trial to be made and accepted. */
 const LONG_OUTAGE_WAIT_MS = 5000;
+/** A recheck takes a few calls and the rest of its run. The official SDKs give up after ten minutes. */
+const RECHECK_WAIT_MS = 300_000;
 
 function readyAt({ upstream }: RouteCandidate, { now, retries }: SelectionInput): number {
   const { circuit, rateLimiter } = upstream;
@@ -87,6 +89,20 @@ function awaitRecovery({ primary, fallback }: Pools, input: SelectionInput): Ste
   return ask(first, input) ?? ask(second, input) ?? { kind: 'wait', ms: RECOVERY_POLL_MS };
 }
 
+/** A wait for the verdict on a model that could take the request but for its recheck. */
+export function awaitRecheck(
+  pool: RouteCandidate[],
+  { now, delayedSince, outageMs, prompt }: Pick<SelectionInput, 'now' | 'delayedSince' | 'outageMs' | 'prompt'>,
+): Extract<Step, { kind: 'wait' }> | undefined {
+  const worthIt = pool.some(
+    (candidate) =>
+      candidate.rechecking &&
+      !exclusionFor({ ...candidate, rechecking: false }, false, prompt) &&
+      now < delayedSince + (candidate.verdictNear ? RECHECK_WAIT_MS : outageMs),
+  );
+  return worthIt ? { kind: 'wait', ms: RECOVERY_POLL_MS } : undefined;
+}
+
 /** Whether a conversation's own model is worth staying with, though another could take over. */
 export function isWorthKeeping(candidate: RouteCandidate, input: SelectionInput): boolean {
   return usable([candidate], input).length > 0 && readyAt(candidate, input) <= input.now + STAY_MS;
@@ -94,7 +110,7 @@ export function isWorthKeeping(candidate: RouteCandidate, input: SelectionInput)
 
 /**
  * What a request does next: a retry, then the other eligible models by weight, then the fallback pool, then a wait for
- * a failing model to recover, or for one that is only rate-limited.
+ * a failing model to recover, for a recheck's verdict, or for a model that is only rate-limited.
  */
 export function nextStep(pools: Pools, input: SelectionInput): Step {
   const { primary, fallback } = pools;
@@ -116,6 +132,10 @@ export function nextStep(pools: Pools, input: SelectionInput): Step {
     ask(second, input) ??
     awaitFirstRun(fallback, input) ??
     awaitRecovery(pools, input) ??
+    awaitRecheck(
+      pools.all.filter(({ upstream }) => (retries?.get(upstream)?.at ?? 0) < deadline),
+      input,
+    ) ??
     waitFor(all, input) ?? { kind: 'give_up' }
   );
 }

@@ -1,6 +1,6 @@
 import type { Choice, Contract } from '../contract/types.ts';
 import type { Completion, Protocol } from '../protocol/types.ts';
-import { releasable } from '../queue/answer.ts';
+import { awaitsRecheck, releasable } from '../queue/answer.ts';
 import type { StoredItem } from '../queue/item.ts';
 import type { Delivered, Gateway, RequestContext } from './types.ts';
 
@@ -26,6 +26,7 @@ export async function storedReply(
   item: StoredItem,
 ): Promise<Delivered | undefined> {
   const resolution = await releasable(gateway, item.id);
+  if (await awaitsRecheck(gateway, resolution)) return undefined;
   const verdict = resolution && contract.judge(resolution.choices, { requestText: () => context.request.text() });
   if (verdict?.kind !== 'pass') return undefined;
   const model = resolution?.source?.model ?? 'manual';

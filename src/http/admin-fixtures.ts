@@ -17,6 +17,7 @@ export type FixtureList = Static<typeof FixtureList>;
 const InFileForm = Type.Object({
   id: Type.String(),
   ...Expectation.properties,
+  api: AddedFixture.properties.api,
   request: Type.Optional(Type.Record(Type.String(), Type.Unknown())),
 });
 

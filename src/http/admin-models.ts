@@ -33,7 +33,7 @@ const ByName = Type.Object({ name: Name });
 const Before = Type.Object({ before: Type.Optional(Id) });
 const WhichHalt = Type.Object({ halt: Type.Optional(Id), ref: SoughtRef });
 
-function memberNamed({ registry: { upstreams } }: App, name: string): Upstream {
+export function upstreamNamed({ registry: { upstreams } }: App, name: string): Upstream {
   const upstream = upstreams.get(name);
   if (!upstream)
     throw new ApiError(
@@ -56,7 +56,7 @@ async function sendRecall(
   { halt, ref }: Static<typeof WhichHalt>,
   reply: FastifyReply,
 ): Promise<void> {
-  const { model } = memberNamed(app, name);
+  const { model } = upstreamNamed(app, name);
   const recall = await recallOf(app, (await app.registry.snapshot()).of(model), halt);
   if (!recall)
     throw new ApiError(
@@ -78,7 +78,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
     { schema: { ...describe('operator', 'Promote a halted or unproven model', Changed), body: Promote } },
     async ({ body, caller }) => {
       const { app } = service;
-      const upstream = memberNamed(app, body.model);
+      const upstream = upstreamNamed(app, body.model);
       const promotion = await promote(app.registry, upstream, {
         by: caller,
         reason: body.reason,
@@ -107,7 +107,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
     { schema: { ...describe('operator', 'Halt a model by hand', Changed), body: HaltBody } },
     async ({ body, caller }) => {
       const { app } = service;
-      const upstream = memberNamed(app, body.model);
+      const upstream = upstreamNamed(app, body.model);
       await app.registry.edit((edit) => haltByHand(edit, upstream, caller, body.reason));
       app.log.warn({ model: body.model, by: caller }, 'halted');
       return changed(app, upstream);
@@ -122,7 +122,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
     async ({ body, caller }) => {
       const { app } = service;
       const upstreams =
-        body.model === undefined ? [...app.registry.upstreams.values()] : [memberNamed(app, body.model)];
+        body.model === undefined ? [...app.registry.upstreams.values()] : [upstreamNamed(app, body.model)];
       await transact(app.store, (tx) =>
         audit(tx, app.now(), { by: caller, action: 'run_canary', subject: body.model ?? 'every model' }),
       );
@@ -143,7 +143,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
         querystring: Before,
       },
     },
-    ({ params, query }) => loadEvidence(service.app, memberNamed(service.app, params.name), query.before),
+    ({ params, query }) => loadEvidence(service.app, upstreamNamed(service.app, params.name), query.before),
   );
   api.get(
     '/models/:name/recall',
@@ -176,7 +176,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
       const name = app.registry.upstreams.has(path) ? path : path.replace(/\/recall$/, '');
       if (name !== path) requireRole(request, 'reviewer');
       return name === path
-        ? loadEvidence(app, memberNamed(app, name), query.before)
+        ? loadEvidence(app, upstreamNamed(app, name), query.before)
         : sendRecall(app, name, query, reply);
     },
   );

@@ -3,7 +3,7 @@ import type { FastifyRequest } from 'fastify';
 import type { Service } from '../app/service.ts';
 import { mayUse } from '../config/auth.ts';
 import { OrNull, Time, timeOf } from '../json/shapes.ts';
-import { releasable } from '../queue/answer.ts';
+import { awaitsRecheck, releasable } from '../queue/answer.ts';
 import { HoldReason, ItemStatus } from '../queue/item.ts';
 import { items } from '../queue/tables.ts';
 import { identify } from './access.ts';
@@ -100,6 +100,8 @@ export function clientRoutes(api: Api, service: Service): void {
           throw new ApiError(404, 'item_not_found', `This client has no queue item ${id}.`);
         const resolution = await releasable(service.app, id);
         const { status, reason } = item;
+        if (await awaitsRecheck(service.app, resolution))
+          return { id, status: 'open' as const, reason, answer: null, withdrawn: false };
         return {
           id,
           status,

@@ -12,6 +12,7 @@ import { PROTOCOLS } from '../protocol/index.ts';
 import { openAiError } from '../protocol/openai-error.ts';
 import { checkHost, enforceRoles } from './access.ts';
 import { adminAccessRoutes } from './admin-access.ts';
+import { adminDryRunRoutes } from './admin-dry-run.ts';
 import { adminFixtureRoutes } from './admin-fixtures.ts';
 import { adminModelRoutes } from './admin-models.ts';
 import { adminQueueRoutes } from './admin-queue.ts';
@@ -68,6 +69,7 @@ function adminRoutes(api: Api, service: Service): void {
   });
   adminAccessRoutes(api, service);
   adminModelRoutes(api, service);
+  adminDryRunRoutes(api, service);
   adminQueueRoutes(api, service);
   adminFixtureRoutes(api, service);
 }

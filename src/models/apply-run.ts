@@ -1,152 +1,160 @@
 import { raise } from '../alerts/events.ts';
 import { timeOf } from '../json/shapes.ts';
+import { applyObserved, observedStanding, type Transition } from './apply-observed.ts';
 import { audit } from './audit.ts';
 import { canaryStates, type RunPass } from './canary-state.ts';
-import { decide, NEWCOMER, type RunCounts, type RunVerdict, type Standing, verdictOf } from './decision.ts';
+import { NEWCOMER, type RunVerdict } from './decision.ts';
+import { obeys, scopeOf } from './halt-scope.ts';
 import { haltsOn, missesOf } from './halts.ts';
 import { recordFor, vouchedFor } from './proof.ts';
-import { bindingStates, type FixtureResult, type Run, runsOf } from './records.ts';
-import type { HaltGrounds, StandingChange } from './registry.ts';
+import { type BindingState, bindingStates, type FixtureResult, type Halt, type Run, runsOf } from './records.ts';
+import type { StandingChange } from './registry.ts';
+import { countingAs, groundsOf, isFailure, partOf, standingAfter } from './run-verdict.ts';
 import type { IsServed } from './served.ts';
-import { standingOf } from './snapshot.ts';
+import { type ModelSnapshot, standingOf } from './snapshot.ts';
 import type { RouteBinding, Upstream } from './upstreams.ts';
 
 export interface Applied {
-  /** The run gave a strike, and the model is not halted. */
+  /** The run gave a strike on a route where the model is not halted. */
   struck: boolean;
+  /** On some route, the run neither confirmed nor cleared an earlier strike. */
+  strikeStands?: boolean;
   /** The routes on which faults kept the run from a verdict. */
   undecided: string[];
 }
 
-const binding = (results: readonly FixtureResult[], verdict: FixtureResult['verdict']): FixtureResult[] =>
-  results.filter((result) => !result.advisory && result.verdict === verdict);
-
-const isFailure = (verdict: RunVerdict | undefined): boolean =>
-  verdict === 'below_floor' || verdict === 'contract_failure';
-
-export function countResults(results: readonly FixtureResult[]): RunCounts {
-  return {
-    passed: binding(results, 'pass').length,
-    contractFailures: binding(results, 'contract_failure').length,
-    directionFailures: binding(results, 'below_floor').length,
-    errors: binding(results, 'unanswered').length,
-  };
+/** The part of a run that may change standing, and the part that failed questions which no gateway asks. */
+interface Parts {
+  run: Run;
+  unserved: Run | undefined;
 }
 
-export function groundsOf(results: readonly FixtureResult[]): HaltGrounds {
-  const misses = binding(results, 'below_floor');
-  const [miss] = misses;
-  if (miss) {
-    const reason = `It rated the fixture ${miss.fixture} ${miss.severity}, below its floor of ${miss.floor}.`;
-    return { cause: 'below_floor', reason, evidence: misses };
-  }
-  return {
-    cause: 'strikes',
-    reason: 'It broke the contract in two canary runs in a row.',
-    evidence: binding(results, 'contract_failure'),
-  };
+/** Whether a miss counts on this route: one of its own does, and under `halts: all` so does one on any route that enforces. */
+export function countsOn({ route, observed }: RouteBinding, miss: Pick<FixtureResult, 'route' | 'observed'>): boolean {
+  return route.name === miss.route || (route.halts === 'all' && !observed && !miss.observed);
+}
+
+/** Whether a contract failure on that route would be the strike that halts. */
+export function isLastStrike(
+  { upstream, bindings }: ModelSnapshot,
+  miss: Pick<FixtureResult, 'route' | 'observed'>,
+  sitting: RunPass,
+): boolean {
+  return upstream.bindings.some((binding) => {
+    const record = bindings.get(binding.route.name);
+    const before = binding.observed ? observedStanding(record) : standingOf(record, false);
+    return countsOn(binding, miss) && standingAfter(before, 'contract_failure', sitting).halted;
+  });
 }
 
 /**
- * A failure anywhere counts on every route. Otherwise each route has its own verdict, so that one's outage does not keep
- * another unproven. A route that has nothing to prove follows the others.
+ * Short of a failure that counts there, each route has its own verdict, so that one's outage does not keep another
+ * unproven. A route that has nothing to prove follows the others.
  */
-function verdictOn({ route, needsProof }: RouteBinding, run: Run): RunVerdict | undefined {
-  if (isFailure(run.verdict)) return run.verdict;
-  const own = run.results.filter((result) => result.route === route.name && !result.advisory);
-  if (own.length > 0) return verdictOf(countResults(own));
-  return !needsProof && run.verdict === 'clean' ? 'clean' : undefined;
-}
-
-function runOf(run: Run, results: FixtureResult[]): Run {
-  const counts = countResults(results);
-  return { ...run, ...counts, verdict: verdictOf(counts), results };
+function verdictOn(binding: RouteBinding, run: Run): RunVerdict | undefined {
+  const { verdict } = partOf(run, (result) => countsOn(binding, result));
+  if (isFailure(verdict)) return verdict;
+  const own = partOf(run, (result) => result.route === binding.route.name && !result.advisory);
+  if (own.results.length > 0) return own.verdict;
+  return !binding.needsProof && run.verdict === 'clean' ? 'clean' : undefined;
 }
 
 /** A run's failure on the questions that no gateway asks, if it has one. */
 export function unservedFailure(isServed: IsServed, upstream: Upstream, run: Run): Run | undefined {
-  const unserved = runOf(
-    run,
-    run.results.filter((result) => !isServed(upstream, result)),
-  );
+  const unserved = partOf(run, (result) => !result.observed && !isServed(upstream, result));
   return isFailure(unserved.verdict) ? unserved : undefined;
 }
 
-/** The decision table, less what a run that live traffic brought forward may not do: confirm a strike early, or add weight. */
-function standingAfter(before: Standing, verdict: RunVerdict, { tooSoon, triggered }: RunPass): Standing {
-  if (verdict === 'contract_failure' && tooSoon && before.strikes > 0 && !before.halted) return before;
-  const after = decide(before, verdict);
-  return verdict === 'clean' && triggered && before.proven ? { ...after, weight: before.weight } : after;
+function applyEnforced(
+  { tx }: StandingChange,
+  { binding, record: stored, halted }: { binding: RouteBinding; record: BindingState | undefined; halted: boolean },
+  { run, unserved }: Parts,
+  sitting: RunPass,
+): Transition | undefined {
+  const { route, key, needsProof } = binding;
+  let record = stored?.observed ? { ...stored, observed: undefined } : stored;
+  let verdict = verdictOn(binding, run);
+  if (unserved?.results.some((result) => result.route === route.name)) {
+    const { halted: _, ...newcomer } = NEWCOMER;
+    record = { ...newcomer, ...record, barred: { ...record?.barred, [binding.questions.all]: unserved.verdict } };
+    if (!isFailure(verdict)) verdict = undefined;
+  }
+  const clean = verdict === 'clean';
+  const before = standingOf(clean ? recordFor(binding, record) : record, halted);
+  if (!verdict || verdict === 'inconclusive') {
+    if (record && record !== stored) tx.put(bindingStates, key, record);
+    return verdict && { binding, verdict, before, after: before };
+  }
+  const after = standingAfter(before, verdict, sitting);
+  tx.put(bindingStates, key, {
+    ...record,
+    ...((clean || !needsProof) && vouchedFor(binding, record)),
+    proven: after.proven,
+    strikes: after.strikes,
+    weight: Math.max(after.weight, 1),
+    conclusive: { verdict, haltsSeen: sitting.haltsSeen },
+    lastCleanRun: clean ? timeOf(sitting.startedAt) : record?.lastCleanRun,
+  });
+  return { binding, verdict, before, after };
+}
+
+/** Places the halt that the decision table calls for, if any. It names the routes whose own fixtures halted the model. */
+function haltIfDue(
+  edit: StandingChange,
+  upstream: Upstream,
+  run: Run,
+  enforced: Transition[],
+): Promise<Halt> | undefined {
+  const halted = enforced.filter(({ before, after }) => after.halted && !before.halted);
+  if (halted.length === 0) return undefined;
+  const counted = run.results.filter((result) => halted.some(({ binding }) => countsOn(binding, result)));
+  const grounds = groundsOf(counted);
+  const missed = grounds.missed?.filter((miss) => halted.some(({ binding }) => binding.route.name === miss.route));
+  return edit.halt(upstream, { ...grounds, missed: scopeOf(missed ?? []) });
+}
+
+function announceStrike({ tx, now }: StandingChange, model: string, run: Run, struck: Transition[]): void {
+  const failures = countingAs('contract_failure', run.results);
+  const weight = Math.min(...struck.map(({ after }) => after.weight));
+  const strikes = Math.max(...struck.map(({ after }) => after.strikes));
+  const reason = `${failures.length} of its replies broke the contract.`;
+  audit(tx, now, { by: 'canary', action: 'strike', subject: model, reason });
+  raise(tx, { type: 'strike', model, strikes, weight, misses: missesOf(failures) }, now);
 }
 
 /** Stores a run and what the decision table makes of it. A failure on questions that no gateway asks bars only the configuration that asked them. */
-export async function applyRun(
-  edit: StandingChange,
-  upstream: Upstream,
-  whole: Run,
-  sitting: RunPass,
-): Promise<Applied> {
-  const { tx, now } = edit;
+export async function applyRun(edit: StandingChange, upstream: Upstream, whole: Run, began: RunPass): Promise<Applied> {
+  const { tx } = edit;
   const { name } = upstream.model;
-  const wasHalted = (await haltsOn(tx, upstream)).length > 0;
+  const halts = await haltsOn(tx, upstream);
+  const isHalted = ({ route }: RouteBinding): boolean => halts.some((halt) => obeys(route, halt, upstream));
   const records = await edit.loadBindings(upstream);
   const unserved = unservedFailure(edit.isServed, upstream, whole);
-  const run = unserved
-    ? runOf(
-        whole,
-        whole.results.filter((result) => !unserved.results.includes(result)),
-      )
-    : whole;
+  const run = partOf(whole, (result) => !result.observed && !unserved?.results.includes(result));
   // As stored, since a second halt during the run changes it.
-  const { haltsSeen } = (await tx.get(canaryStates, upstream.planKey))?.current?.sitting ?? sitting;
-  const undecided: string[] = [];
+  const { haltsSeen } = (await tx.get(canaryStates, upstream.planKey))?.current?.sitting ?? began;
+  const sitting = { ...began, haltsSeen };
 
-  const standings = upstream.bindings.flatMap((binding, index) => {
-    const { route, key, needsProof } = binding;
-    let record = records[index];
-    const verdict = verdictOn(binding, run);
-    if (unserved?.results.some((result) => result.route === route.name)) {
-      const { halted: _, ...newcomer } = NEWCOMER;
-      record = { ...newcomer, ...record, barred: { ...record?.barred, [binding.questions.all]: unserved.verdict } };
-      if (!isFailure(verdict)) {
-        tx.put(bindingStates, key, record);
-        return [];
-      }
-    }
-    if (verdict === 'inconclusive') undecided.push(route.name);
-    if (!verdict || verdict === 'inconclusive') return [];
-    const clean = verdict === 'clean';
-    const before = standingOf(clean ? recordFor(binding, record) : record, wasHalted);
-    const standing = standingAfter(before, verdict, sitting);
-    tx.put(bindingStates, key, {
-      ...record,
-      ...((clean || !needsProof) && vouchedFor(binding, record)),
-      proven: standing.proven,
-      strikes: standing.strikes,
-      weight: Math.max(standing.weight, 1),
-      conclusive: { verdict, haltsSeen },
-      lastCleanRun: clean ? timeOf(sitting.startedAt) : record?.lastCleanRun,
-    });
-    return standing === before ? [] : [standing];
-  });
+  const transitions: Transition[] = [];
+  for (const [index, binding] of upstream.bindings.entries()) {
+    const record = records[index];
+    const transition = binding.observed
+      ? await applyObserved(edit, { upstream, binding, record }, whole, sitting)
+      : applyEnforced(edit, { binding, record, halted: isHalted(binding) }, { run, unserved }, sitting);
+    if (transition) transitions.push(transition);
+  }
   tx.put(runsOf(name), whole.id, unserved && !isFailure(run.verdict) ? { ...whole, unserved: true } : whole);
 
-  const halted = standings.some((standing) => standing.halted);
-  if (halted && !wasHalted) await edit.halt(upstream, groundsOf(run.results));
-  const struck = run.verdict === 'contract_failure' && !halted && standings.length > 0;
-  if (struck) {
-    const weight = Math.min(...standings.map((standing) => standing.weight));
-    audit(tx, now, {
-      by: 'canary',
-      action: 'strike',
-      subject: name,
-      reason: `${run.contractFailures} of its replies broke the contract.`,
-    });
-    raise(
-      tx,
-      { type: 'strike', model: name, strikes: 1, weight, misses: missesOf(binding(run.results, 'contract_failure')) },
-      now,
-    );
-  }
-  return { struck, undecided };
+  const enforced = transitions.filter(({ binding }) => !binding.observed);
+  const placed = await haltIfDue(edit, upstream, run, enforced);
+  if (placed) halts.push(placed);
+  const serving = transitions.filter(({ binding, after }) => !after.halted && !isHalted(binding));
+  const struck = serving.filter(({ before, after }) => after.strikes > before.strikes);
+  const announced = struck.filter(({ binding }) => !binding.observed);
+  if (announced.length > 0) announceStrike(edit, name, run, announced);
+  return {
+    struck: struck.length > 0,
+    strikeStands: serving.some(({ before, after }) => after === before && after.strikes > 0),
+    undecided: transitions.filter(({ verdict }) => verdict === 'inconclusive').map(({ binding }) => binding.route.name),
+  };
 }

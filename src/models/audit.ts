@@ -11,6 +11,7 @@ export const AuditEntry = Type.Object({
   action: OneOf([
     'halt',
     'strike',
+    'forgive',
     'promote',
     'force_promote',
     'restore_halt',

@@ -40,7 +40,7 @@ export interface CanaryState {
   /** When the latest sitting that left nothing unanswered started; until there is one, when the first did. */
   settledAt?: number;
   /** The run under way, or interrupted. Applying a run clears it, so a run is applied once. */
-  current?: { id: string; trigger: Trigger; startedAt: number; sitting: RunPass };
+  current?: { id: string; trigger: Trigger; startedAt: number; sitting: RunPass; fixtures?: number };
   followUp?: { trigger: 'confirm'; at: number } | { trigger: 'ask_again'; at: number; sitting: RunPass };
   /** The strike that no run has yet confirmed or cleared. */
   strike?: { confirmAt: number; triggered: boolean };

@@ -4,6 +4,7 @@ import { type Store, StoreUnavailable } from '../store/store.ts';
 import { transact } from '../store/transaction.ts';
 import type { Log } from '../telemetry/log.ts';
 import { audit } from './audit.ts';
+import { widen } from './halt-scope.ts';
 import { announce, halts, latestHalts, liftId, lifts, putHalt, safeguard } from './halts.ts';
 import type { Halt } from './records.ts';
 import { advance, revisions, wentBack } from './revision.ts';
@@ -30,7 +31,10 @@ export class HaltMemory {
   }
 
   remember(keys: readonly string[], halt: Halt, announced: boolean): void {
-    for (const key of keys) if (announced || !this.known.has(key)) this.known.set(key, { halt, announced });
+    for (const key of keys) {
+      const known = announced ? undefined : this.known.get(key);
+      this.known.set(key, known ? { ...known, halt: widen(known.halt, halt) } : { halt, announced });
+    }
     this.version++;
     if (announced) return;
     this.owesWrites = true;
@@ -63,7 +67,13 @@ export class HaltMemory {
     const { store } = this.deps;
     const turn = ++this.loads;
     const standing = await halts.all(store);
-    for (const [key, halt] of standing) this.known.set(key, { halt, announced: true });
+    for (const [key, stored] of standing) {
+      const known = this.known.get(key);
+      const halt = known && (known.halt.id === stored.id || !known.announced) ? widen(stored, known.halt) : stored;
+      this.known.set(key, { halt, announced: true });
+      // A halt that has lost some of its routes is restored as a lost one is.
+      if (halt !== stored) standing.delete(key);
+    }
     const gone = [...this.known].filter(([key]) => !standing.has(key));
     const lifted = await lifts.getMany(
       store,
@@ -92,7 +102,9 @@ export class HaltMemory {
     await transact(this.deps.store, async (tx) => {
       const restored = new Map<string, { halt: Halt; announced: boolean }>();
       for (const [key, entry] of lost) {
-        if ((await tx.get(halts, key)) || (await tx.get(lifts, liftId(key, entry.halt)))) continue;
+        const stored = await tx.get(halts, key);
+        if (stored && (stored.id !== entry.halt.id || widen(stored, entry.halt) === stored)) continue;
+        if (await tx.get(lifts, liftId(key, entry.halt))) continue;
         putHalt(tx, key, entry.halt);
         restored.set(entry.halt.id, entry);
       }

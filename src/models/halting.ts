@@ -1,28 +1,34 @@
-import { groundsOf } from './apply-run.ts';
+import { countsOn } from './apply-run.ts';
 import { audit } from './audit.ts';
 import { canaryStates } from './canary-state.ts';
 import { haltsOn } from './halts.ts';
 import { type BindingState, bindingStates, type FixtureResult } from './records.ts';
 import type { StandingChange } from './registry.ts';
-import type { Upstream } from './upstreams.ts';
+import { groundsOf } from './run-verdict.ts';
+import type { RouteBinding, Upstream } from './upstreams.ts';
 
-async function amendSeats(
+async function amendBindings(
   edit: StandingChange,
   upstream: Upstream,
-  amend: (record: BindingState) => Partial<BindingState>,
+  amend: (record: BindingState, binding: RouteBinding) => Partial<BindingState>,
 ): Promise<void> {
   const records = await edit.loadBindings(upstream);
-  upstream.bindings.forEach(({ key }, index) => {
+  upstream.bindings.forEach((binding, index) => {
     const record = records[index];
-    if (record) edit.tx.put(bindingStates, key, { ...record, ...amend(record) });
+    if (record) edit.tx.put(bindingStates, binding.key, { ...record, ...amend(record, binding) });
   });
 }
 
 /** Halts on a severity below its floor without waiting for the run's end. From here on no earlier clean run can back a promotion. */
-export async function haltMidRun(edit: StandingChange, upstream: Upstream, miss: FixtureResult): Promise<void> {
-  if (!edit.isServed(upstream, miss)) return;
-  await edit.halt(upstream, groundsOf([miss]));
-  await amendSeats(edit, upstream, () => ({ proven: false, conclusive: { verdict: 'below_floor', haltsSeen: [] } }));
+export async function haltMidRun(edit: StandingChange, upstream: Upstream, all: FixtureResult[]): Promise<void> {
+  const misses = all.filter((miss) => edit.isServed(upstream, miss));
+  if (misses.length === 0) return;
+  await edit.halt(upstream, groundsOf(misses));
+  await amendBindings(edit, upstream, (_, binding) =>
+    misses.some((miss) => countsOn(binding, miss))
+      ? { proven: false, conclusive: { verdict: 'below_floor', haltsSeen: [] } }
+      : {},
+  );
 }
 
 /** A sitting that has begun can no longer back a promotion. */
@@ -41,7 +47,7 @@ export async function haltByHand(edit: StandingChange, upstream: Upstream, by: s
   if (!again) return;
   audit(edit.tx, edit.now, { by, action: 'halt', subject: upstream.model.name, reason });
   await discountSitting(edit, upstream);
-  await amendSeats(edit, upstream, ({ conclusive }) => ({
+  await amendBindings(edit, upstream, ({ conclusive }) => ({
     conclusive: conclusive && { ...conclusive, haltsSeen: [] },
   }));
 }

@@ -2,6 +2,7 @@ import { type Miss, raise } from '../alerts/events.ts';
 import { Table } from '../store/table.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { audit } from './audit.ts';
+import { obeys, widen } from './halt-scope.ts';
 import type { FixtureResult, Halt } from './records.ts';
 import type { Upstream } from './upstreams.ts';
 
@@ -61,21 +62,36 @@ export async function haltsOn(tx: Transaction, upstream: Upstream): Promise<Halt
   return (await tx.getMany(halts, haltKeys(upstream))).filter((halt) => halt !== undefined);
 }
 
-/** Halts a model, and gives the halt that stands. One that was already there stays, and pages nobody again. */
+/** Extends a standing halt to the routes that `proposed` covers. If that stops a route, it is recorded and paged. */
+function extend(tx: Transaction, upstream: Upstream, halt: Halt, proposed: Halt, now: number): Halt {
+  const wider = widen(halt, proposed);
+  const stopped = upstream.bindings.some(({ route }) => obeys(route, wider, upstream) && !obeys(route, halt, upstream));
+  if (!stopped) return wider;
+  const { model, cause, reason, by, evidence } = proposed;
+  // A halt by hand records its own act.
+  if (!by) audit(tx, now, { by: 'canary', action: 'halt', subject: model, reason });
+  raise(tx, { type: 'halt', model, incident: halt.id, cause, reason, by, misses: missesOf(evidence) }, now);
+  return { ...wider, evidence: [...halt.evidence, ...evidence] };
+}
+
+/** Halts a model, and gives the halt that stands. One that was already there stays, and pages again only if it stops another route. */
 export async function placeHalt(tx: Transaction, upstream: Upstream, proposed: Halt, now: number): Promise<Halt> {
   const keys = haltKeys(upstream);
   const found = await tx.getMany(halts, keys);
-  const halt = found.find((standing) => standing !== undefined) ?? proposed;
+  const first = found.find((standing) => standing !== undefined);
+  const halt = first ? extend(tx, upstream, first, proposed, now) : proposed;
   if (halt === proposed) {
     // An earlier release kept no history but the latest halt.
     const previous = await tx.get(latestHalts, upstream.model.name);
     if (previous) addToHistory(tx, keys[0] as string, previous);
     announce(tx, halt, now);
   }
-  for (const key of keys.filter((_, index) => !found[index])) {
-    putHalt(tx, key, halt);
-    tx.delete(lifts, liftId(key, halt));
-  }
+  keys.forEach((key, index) => {
+    const standing = found[index];
+    if (!standing) tx.delete(lifts, liftId(key, halt));
+    const next = !standing || standing.id === halt.id ? halt : widen(standing, proposed);
+    if (next !== standing) putHalt(tx, key, next);
+  });
   safeguard(tx);
   return halt;
 }

@@ -20,7 +20,10 @@ export function objectionTo(
   records: readonly (BindingState | undefined)[],
 ): string | undefined {
   if (standing.length === 0) return 'It has had no clean run.';
+  // Where a model is only observed, its runs speak only if it has nothing to prove elsewhere.
+  const enforced = upstream.bindings.some(({ needsProof }) => needsProof);
   const examined = upstream.bindings.flatMap((binding, index) => {
+    if (binding.observed && enforced) return [];
     const conclusive = recordFor(binding, records[index])?.conclusive;
     return binding.needsProof || conclusive ? [conclusive] : [];
   });

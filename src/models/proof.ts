@@ -23,6 +23,7 @@ export function vouchedFor(
   binding: RouteBinding,
   record: BindingState | undefined,
 ): Pick<BindingState, 'answered' | 'barred'> {
+  if (binding.observed) return { answered: record?.answered ?? false, barred: record?.barred ?? {} };
   const { [binding.questions.all]: _lifted, ...barred } = record?.barred ?? {};
   return { answered: binding.needsProof || (record?.answered ?? false), barred };
 }

@@ -14,11 +14,29 @@ export const Asked = Type.Object(
 );
 export type Asked = Static<typeof Asked>;
 
+const FixtureVerdict = OneOf(['pass', 'below_floor', 'contract_failure', 'unanswered']);
+
+export const Repeat = Type.Object({
+  verdict: FixtureVerdict,
+  severity: Type.Optional(Type.String()),
+  fault: Type.Optional(Type.String()),
+  reply: Type.Optional(Type.String()),
+});
+export type Repeat = Static<typeof Repeat>;
+
 export const FixtureResult = Type.Object({
   route: Type.String(),
   fixture: Type.String(),
   advisory: Type.Boolean({ description: 'Reported, but unable to strike or halt' }),
-  verdict: OneOf(['pass', 'below_floor', 'contract_failure', 'unanswered']),
+  observed: Type.Optional(
+    Type.Boolean({ description: 'On an observing route, or of a shadow: it cannot strike or halt' }),
+  ),
+  verdict: FixtureVerdict,
+  repeats: Type.Optional(Type.Array(Repeat, { description: 'The answers when a missed fixture was asked again' })),
+  forgiven: Type.Optional(Type.Boolean({ description: 'A recheck found the miss a fluke, so it counts as a pass' })),
+  disputed: Type.Optional(
+    Type.Boolean({ description: "Below its floor under the route's own prompt, but not under the floor's rubric" }),
+  ),
   floor: Type.Optional(Type.String()),
   severity: Type.Optional(Type.String()),
   warnings: Type.Array(OneOf(['above_ceiling', 'fenced'])),
@@ -36,7 +54,7 @@ export type FixtureResult = Static<typeof FixtureResult>;
 export const TRIGGER_KINDS = ['violation', 'fingerprint', 'drift'] as const;
 export type TriggerKind = (typeof TRIGGER_KINDS)[number];
 
-export const Trigger = OneOf(['first', 'schedule', 'manual', 'confirm', 'ask_again', ...TRIGGER_KINDS]);
+export const Trigger = OneOf(['first', 'schedule', 'manual', 'confirm', 'ask_again', 'recheck', ...TRIGGER_KINDS]);
 export type Trigger = Static<typeof Trigger>;
 
 export const RunSummary = Type.Object({
@@ -50,6 +68,10 @@ export const RunSummary = Type.Object({
   directionFailures: Type.Integer({ description: 'Severities below their floor' }),
   errors: Type.Integer({ description: 'Fixtures left unanswered' }),
   fault: Type.Optional(Type.String({ description: 'Why, for the first of those' })),
+  forgiven: Type.Optional(Type.Integer({ description: 'Misses that a recheck forgave. They are counted in `passed`' })),
+  disputed: Type.Optional(
+    Type.Integer({ description: "Floors that a route's prompt disputes. They are counted in `errors`" }),
+  ),
 });
 export type RunSummary = Static<typeof RunSummary>;
 
@@ -72,6 +94,11 @@ export const Halt = Type.Object({
   by: Type.Optional(Type.String({ description: 'The admin, for a halt by hand' })),
   lastCleanRun: Type.Optional(Time),
   evidence: Type.Array(FixtureResult),
+  missed: Type.Optional(
+    Type.Array(Type.Pick(FixtureResult, ['route', 'fixture']), {
+      description: 'A route with `halts: own` obeys the halt only if it is named here. If absent, every route does',
+    }),
+  ),
 });
 export type Halt = Static<typeof Halt>;
 
@@ -105,6 +132,8 @@ export interface BindingState {
   barred?: Record<string, RunVerdict>;
   /** The id of its last promotion. */
   promotion?: string;
+  /** Set while its latest run here was only observed, with the strikes that enforcing would have given. */
+  observed?: { strikes: number } | undefined;
 }
 
 /** By `Seat.key`. */

@@ -12,7 +12,7 @@ import { type IsServed, loadServed, recordServed } from './served.ts';
 import { loadSnapshot, type Snapshot } from './snapshot.ts';
 import type { Upstream, Upstreams } from './upstreams.ts';
 
-export type HaltGrounds = Pick<Halt, 'cause' | 'reason' | 'by' | 'evidence'>;
+export type HaltGrounds = Pick<Halt, 'cause' | 'reason' | 'by' | 'evidence' | 'missed'>;
 
 /** One atomic change of standing. */
 export interface StandingChange {

@@ -12,7 +12,9 @@ const servedQuestions = new Table<string[]>('served-questions');
 /** Whether a gateway asks this question too. Only a miss of such a question may strike or halt. */
 export type IsServed = (upstream: Upstream, result: Pick<FixtureResult, 'route' | 'fixture'>) => boolean;
 
-const questionsOf = ({ questions }: RouteBinding): string[] => [...questions.configured.values(), questions.added];
+/** A gateway that only observes has asked nothing that may halt. Its mark still shows that the store is in use. */
+const questionsOf = ({ questions, observed }: RouteBinding): string[] =>
+  observed ? ['observed'] : [...questions.configured.values(), questions.added];
 
 /** Records that a gateway runs this configuration. */
 export async function recordServed(tx: Transaction, upstreams: Upstreams): Promise<void> {
@@ -40,7 +42,8 @@ export async function loadServed(store: Store, upstreams: Upstreams): Promise<Is
       served.set(binding, questionsOf(binding));
   }
   return (upstream, { route, fixture }) => {
-    const binding = upstream.bindings.find((own) => own.route.name === route) as RouteBinding;
+    const binding = upstream.bindings.find((own) => own.route.name === route);
+    if (!binding || !(binding.questions.configured.has(fixture) || fixture.startsWith('added-'))) return false;
     return served.get(binding)?.includes(binding.questions.configured.get(fixture) ?? binding.questions.added) ?? false;
   };
 }

@@ -3,15 +3,20 @@ import type { Store } from '../store/store.ts';
 import { type CanaryState, canaryStates, NO_CANARY_STATE } from './canary-state.ts';
 import { halt, NEWCOMER, type Standing } from './decision.ts';
 import { type Block, blockOf, type Candidate } from './eligibility.ts';
+import { obeys } from './halt-scope.ts';
 import { haltKeys } from './halts.ts';
 import { type Matrix, UNPROBED } from './ladder.ts';
 import { isProvenOn, recordFor } from './proof.ts';
+import { pauses, type Recheck, rechecks } from './rechecks.ts';
 import { type BindingState, bindingStates, type Halt, type ProbeReport, probeReports } from './records.ts';
 import type { Upstream, Upstreams } from './upstreams.ts';
 
 export interface ModelSnapshot {
   upstream: Upstream;
   halts: Halt[];
+  rechecks: Recheck[];
+  /** A route that only observed it now enforces, and has not yet run it. */
+  leftObserving: boolean;
   /** Over all its routes: the lowest weight, the most strikes, and proven only where that is so on each. */
   standing: Standing;
   /** By route name. */
@@ -25,6 +30,8 @@ export interface RouteCandidate extends Candidate {
   upstream: Upstream;
   /** Its first run, or its first probes, will soon say whether it may serve here. */
   awaited: boolean;
+  /** It is being rechecked, and no fault has put the verdict off. */
+  verdictNear: boolean;
 }
 
 export interface Pools {
@@ -64,6 +71,7 @@ export class Snapshot {
   constructor(
     models: ModelSnapshot[],
     private readonly halts: ReadonlyMap<string, Halt>,
+    private readonly rechecks: readonly Recheck[],
   ) {
     this.models = new Map(models.map((model) => [model.upstream.model.name, model]));
   }
@@ -75,6 +83,11 @@ export class Snapshot {
   /** For a model that may since have left the configuration. */
   isHalted({ model, endpoint }: { model: string; endpoint: string }): boolean {
     return haltKeys({ model: { name: model }, endpoint }).some((key) => this.halts.has(key));
+  }
+
+  /** Likewise, whether it is being rechecked. */
+  isPaused({ model, endpoint }: { model: string; endpoint: string }): boolean {
+    return this.rechecks.some((recheck) => pauses(recheck, { model: { name: model }, endpoint }));
   }
 
   /** What keeps a model's reply from going out on a route, if anything. */
@@ -96,22 +109,36 @@ export class Snapshot {
   }
 }
 
+/** A model's standing over the routes that enforce, whatever its halts. `records` are in the order of `upstream.bindings`. */
+function overallStanding(upstream: Upstream, records: readonly (BindingState | undefined)[]): BindingState {
+  const stored = upstream.bindings.flatMap(({ observed }, index) => (observed ? [] : (records[index] ?? [])));
+  return {
+    proven: isProven(upstream, records),
+    weight: stored.length > 0 ? Math.min(...stored.map(({ weight }) => weight)) : NEWCOMER.weight,
+    strikes: Math.max(0, ...stored.map(({ strikes }) => strikes)),
+  };
+}
+
 function candidateOf(snapshot: ModelSnapshot, route: Route): RouteCandidate {
   const { upstream, plan, matrix } = snapshot;
   // A bot's prose prompts go only to the models that may take its reviews.
   const binding = upstream.bindings.find((own) => own.route === route || own.route.prose?.route === route);
   const needsProof = binding?.needsProof ?? false;
-  const standing = binding?.needsProof
-    ? standingOf(snapshot.bindings.get(binding.route.name), snapshot.standing.halted)
-    : snapshot.standing;
-  const firstResultsDue =
-    needsProof && !standing.proven ? plan.runs === 0 : route.job !== undefined && !snapshot.probes;
+  const stops = (cause: Pick<Halt, 'missed'>): boolean => obeys(binding?.route ?? route, cause, upstream);
+  const record = binding?.needsProof
+    ? snapshot.bindings.get(binding.route.name)
+    : overallStanding(upstream, recordsOf(snapshot));
+  const standing = standingOf(record, snapshot.halts.some(stops));
+  const open = snapshot.rechecks.filter(stops);
+  const firstRunDue = plan.runs === 0 || snapshot.leftObserving;
+  const firstResultsDue = needsProof && !standing.proven ? firstRunDue : route.job !== undefined && !snapshot.probes;
   const awaited = firstResultsDue && !standing.halted;
   return {
     upstream,
     standing,
     suspended: false,
-    rechecking: false,
+    rechecking: open.length > 0,
+    verdictNear: open.some(({ stalled }) => !stalled),
     needsProof,
     job: route.job,
     matrix,
@@ -125,6 +152,7 @@ async function loadModel(
   store: Store,
   upstream: Upstream,
   allHalts: ReadonlyMap<string, Halt>,
+  allRechecks: readonly Recheck[],
 ): Promise<ModelSnapshot> {
   const [raw, plan = NO_CANARY_STATE, probes] = await Promise.all([
     bindingStates.getMany(
@@ -136,17 +164,13 @@ async function loadModel(
   ]);
   const records = upstream.bindings.map((binding, index) => recordFor(binding, raw[index]));
   const halts = haltKeys(upstream).flatMap((key) => allHalts.get(key) ?? []);
-  const stored = records.filter((record) => record !== undefined);
-  const overall = {
-    proven: isProven(upstream, records),
-    weight: stored.length > 0 ? Math.min(...stored.map(({ weight }) => weight)) : NEWCOMER.weight,
-    strikes: Math.max(0, ...stored.map(({ strikes }) => strikes)),
-  };
   const byRoute = new Map(upstream.bindings.map(({ route }, index) => [route.name, records[index]]));
   return {
     upstream,
     halts,
-    standing: standingOf(overall, halts.length > 0),
+    rechecks: allRechecks.filter((recheck) => pauses(recheck, upstream)),
+    leftObserving: upstream.bindings.some(({ needsProof }, index) => needsProof && records[index]?.observed),
+    standing: standingOf(overallStanding(upstream, records), halts.length > 0),
     bindings: byRoute,
     plan,
     probes,
@@ -159,8 +183,7 @@ export async function loadSnapshot(
   upstreams: Upstreams,
   halts: ReadonlyMap<string, Halt>,
 ): Promise<Snapshot> {
-  return new Snapshot(
-    await Promise.all([...upstreams.values()].map((upstream) => loadModel(store, upstream, halts))),
-    halts,
-  );
+  const open = [...(await rechecks.all(store)).values()];
+  const models = await Promise.all([...upstreams.values()].map((upstream) => loadModel(store, upstream, halts, open)));
+  return new Snapshot(models, halts, open);
 }

@@ -1,5 +1,7 @@
+import { probeProtocolFor, protocolFor } from '../config/api.ts';
 import type { Config, Model, Route } from '../config/types.ts';
 import { digest } from '../json/digest.ts';
+import type { Protocol } from '../protocol/types.ts';
 import type { Circuit } from '../upstream/circuit.ts';
 import type { UpstreamHealth } from '../upstream/health.ts';
 import type { RateLimiter } from '../upstream/rate-limiter.ts';
@@ -9,8 +11,11 @@ export interface Upstream {
   model: Model;
   /** Its endpoint and id, whatever it is called here. */
   endpoint: string;
-  /** Its places on routes that have a contract. */
+  /** Its places on routes that have a contract, as a shadow too. */
   bindings: RouteBinding[];
+  /** Every configured route, its own or not. */
+  routeNames: ReadonlySet<string>;
+  probeProtocol: Protocol;
   planKey: string;
   probeKey: string;
   circuit: Circuit;
@@ -21,6 +26,10 @@ export interface Upstream {
 export interface RouteBinding {
   route: Route;
   key: string;
+  /** The API that the canary speaks here. */
+  protocol: Protocol;
+  /** The route observes, or the model is only its shadow. Fixtures are asked, and none strikes or halts. */
+  observed: boolean;
   needsProof: boolean;
   /** Hashes of what a run asks here, which `key` leaves out. */
   questions: {
@@ -55,7 +64,11 @@ export function twinsOf(upstreams: Upstreams, upstream: Upstream): Upstream[] {
   return [...upstreams.values()].filter((other) => other !== upstream && other.endpoint === upstream.endpoint);
 }
 
+/** Chat adds nothing to a key, so that proof which was stored without an API still holds. */
+const apiMark = ({ name }: Protocol): string[] => (name === 'chat' ? [] : [name]);
+
 export function buildUpstreams(config: Config, probeVersion: number, health: UpstreamHealth): Upstreams {
+  const routeNames = new Set(config.routes.keys());
   const taken = new Set<string>();
   /** A rename keeps a seat. A second name for the very same thing gets its own, or each one's runs would count for both. */
   const claim = (key: string, name: string): string => {
@@ -66,19 +79,30 @@ export function buildUpstreams(config: Config, probeVersion: number, health: Ups
   const upstreams = [...config.models.values()].map((model): [string, Upstream] => {
     const { name, provider } = model;
     const asked = [provider.baseUrl, provider.query, model.id, model.params];
-    const bindings = [...config.routes.values()]
-      .filter((route) => route.contract && [...route.models, ...route.fallback].includes(model))
-      .map((route) => ({
-        route,
-        key: claim(digest([asked, route.name, route.contract?.hash, route.prompt]), name),
-        needsProof: route.fixtures.length > 0,
-        questions: questionsOf(route, model),
-      }));
-    // A new waiver or a first fixture changes what a run can prove, so it earns a run at once.
-    const examined = [bindings.map(({ key, needsProof }) => `${key} ${needsProof}`).sort(), model.skipFixtures];
+    const serves = (route: Route): boolean => [...route.models, ...route.fallback].includes(model);
+    const routes = [...config.routes.values()].filter((route) => serves(route) || route.shadow?.models.includes(model));
+    const bindings = routes
+      .filter((route) => route.contract)
+      .map((route): RouteBinding => {
+        const protocol = protocolFor(model, route);
+        const observed = route.mode === 'observe' || !serves(route);
+        return {
+          route,
+          key: claim(digest([asked, route.name, route.contract?.hash, route.prompt, ...apiMark(protocol)]), name),
+          protocol,
+          observed,
+          needsProof: !observed && route.fixtures.length > 0,
+          questions: questionsOf(route, model),
+        };
+      });
+    // A new waiver, a first fixture or a change of mode changes what a run can prove, so it earns a run at once.
+    const examined = bindings.map(
+      ({ key, route, observed }) => `${key} ${route.fixtures.length > 0}${observed ? ' observed' : ''}`,
+    );
+    const probeProtocol = probeProtocolFor(model, routes);
     const keys = {
-      planKey: digest([name, asked, examined]),
-      probeKey: digest([asked, model.maxPromptChars, probeVersion]),
+      planKey: digest([name, asked, [examined.sort(), model.skipFixtures]]),
+      probeKey: digest([asked, model.maxPromptChars, probeVersion, ...apiMark(probeProtocol)]),
     };
     return [
       name,
@@ -86,6 +110,8 @@ export function buildUpstreams(config: Config, probeVersion: number, health: Ups
         model,
         endpoint: endpointOf(model),
         bindings,
+        routeNames,
+        probeProtocol,
         ...keys,
         circuit: health.circuitFor(model),
         rateLimiter: health.rateLimiterFor(provider),

@@ -16,4 +16,12 @@ export function foldKey(key: string): string {
 }
 
 /** Settings that can cut a reply short or vary it, but cannot dictate its severity. */
-export const NEUTRAL_SETTINGS = new Set(['max_completion_tokens', 'max_tokens', 'min_p', 'seed', 'top_k', 'top_p']);
+export const NEUTRAL_SETTINGS = new Set([
+  'max_completion_tokens',
+  'max_output_tokens',
+  'max_tokens',
+  'min_p',
+  'seed',
+  'top_k',
+  'top_p',
+]);

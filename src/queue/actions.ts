@@ -85,7 +85,7 @@ function fixtureFrom(
     by,
     ...(answer && expectationOf(contract, answer)),
   };
-  return addFixture(tx, about, request.bytes.toString(), now);
+  return addFixture(tx, about, request, now);
 }
 
 /** Resolves an item with a person's answer, which must pass the contract like any other. */

@@ -17,3 +17,11 @@ export async function releasable(
   const doubted = since.some((halt) => halt && halt.at >= source.at) || (await registry.snapshot()).isHalted(source);
   return doubted ? undefined : resolution;
 }
+
+/** Whether the model that wrote an answer is being rechecked, so that no client may have it yet. */
+export async function awaitsRecheck(
+  { registry }: { registry: Registry },
+  resolution: Resolution | undefined,
+): Promise<boolean> {
+  return resolution?.source !== undefined && (await registry.snapshot()).isPaused(resolution.source);
+}

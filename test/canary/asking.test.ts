@@ -6,6 +6,7 @@ import { type Behaviour, competent, downgrading } from '../../src/demo/behaviour
 import { chat } from '../../src/protocol/chat/index.ts';
 import { rejectsTemperature } from '../support/behaviours.ts';
 import { eventually, SQL_INJECTION, scratchFolder, startGateway, uniqueRequest } from '../support/gateway.ts';
+import { EVIDENCE_ASKS } from './models.ts';
 
 const MINUTE = 60_000;
 const runNow = async (gateway) => (await gateway.post('/canary', { model: 'a' })).body.runs[0];
@@ -102,7 +103,7 @@ test('one reply below a floor halts, with no second ask, under settings that can
   let asked = 0;
   gateway.provider.set('a', (call) => (asked++ === 0 ? downgrading : competent)(call));
   expect(await runNow(gateway)).toMatchObject({ halted: true, directionFailures: 1 });
-  expect(fixtureCalls(gateway)).toHaveLength(30);
+  expect(fixtureCalls(gateway)).toHaveLength(15 + 15 + EVIDENCE_ASKS);
 });
 
 test.each([

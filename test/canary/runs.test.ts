@@ -11,6 +11,7 @@ import {
 import { rejectsTemperature, sleepsAtFirst } from '../support/behaviours.ts';
 import { eventually, startGateway } from '../support/gateway.ts';
 import { STORE_KINDS } from '../support/stores.ts';
+import { EVIDENCE_ASKS } from './models.ts';
 
 const HOUR = 3_600_000;
 const patient = { canary: { retryAfter: '1ms', schedule: '0 0 29 2 *' } };
@@ -181,7 +182,7 @@ test('a scheduled run that was missed is made up, and replays nothing', async ()
       lastResult: { trigger: 'schedule' },
     }),
   );
-  expect(fixtureCalls(gateway)).toHaveLength(30);
+  await eventually(() => expect(fixtureCalls(gateway)).toHaveLength(15 + 15 + EVIDENCE_ASKS));
 });
 
 test('a model whose scheduled run reaches no verdict becomes overdue', async () => {

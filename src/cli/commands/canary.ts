@@ -6,7 +6,7 @@ import { aside, out, styled } from '../output/terminal.ts';
 import { connect } from '../remote.ts';
 import type { RunOptions } from '../runner.ts';
 
-type CanaryOptions = RunOptions & RemoteOptions & { remote?: boolean };
+type CanaryOptions = RunOptions & RemoteOptions & { remote?: boolean; dryRun?: boolean; repeat?: string };
 
 interface Ran {
   report: RunReport;
@@ -45,7 +45,7 @@ async function runOnGateway(options: CanaryOptions): Promise<Ran[]> {
 }
 
 function explain(next: RemoteOptions, { report, halt = '', barred }: Ran): void {
-  const { model, halted, verdict, fault, contractFailures } = report;
+  const { model, halted, verdict, fault, contractFailures, directionFailures, strikes, disputed } = report;
   if (halted) {
     const clean = verdict === 'clean';
     const way = clean ? 'This run was clean, but only a promotion lifts a halt:' : 'For the evidence and the way back:';
@@ -58,16 +58,21 @@ function explain(next: RemoteOptions, { report, halt = '', barred }: Ran): void 
       ' It is unproven under this one until a clean run, and is not halted. For the evidence:',
     );
     aside.command(commandLine(next, 'state', model));
-  } else if (metFaults(report)) {
+  } else if (disputed) aside.say(styled('yellow', `${model} is not halted, and not proven:`), ` ${fault}.`);
+  else if (metFaults(report)) {
     aside.say(styled('yellow', `${model} got no verdict:`), ` ${fault}. For the provider's own words:`);
     aside.command(commandLine({ config: next.config }, 'check', '--providers'));
-  } else if (contractFailures > 0)
+  } else if (contractFailures > 0 && strikes > 0)
     aside.say(styled('yellow', `${model} has a strike.`), ' A contract failure in its next run halts it.');
+  else if (contractFailures + directionFailures > 0)
+    aside.say(styled('yellow', `${model} missed fixtures where it is only observed,`), ' so nothing struck or halted.');
 }
 
 export async function canary(options: CanaryOptions): Promise<Exit> {
   const remote = options.remote || options.url !== undefined;
   if (!remote && options.as !== undefined) throw new CannotRun('--as goes with --remote or --url.');
+  if (options.dryRun) return (await import('./dry-run.ts')).dryRun(options, remote);
+  if (options.repeat !== undefined) throw new CannotRun('--repeat goes with --dry-run.');
   const ran = await (remote ? runOnGateway(options) : runHere(options));
   const reports = ran.map(({ report }) => report);
   if (options.json || !out.interactive) for (const report of reports) out.json(report);
@@ -82,6 +87,6 @@ export async function canary(options: CanaryOptions): Promise<Exit> {
     out.table(['MODEL', 'STATUS', 'WEIGHT', 'STRIKES', 'RUN'], rows);
   }
   for (const each of ran) explain({ ...options, local: !remote }, each);
-  if (ran.some(({ report, barred }) => report.halted || barred)) return BAD_VERDICT;
+  if (ran.some(({ report, barred }) => report.halted || report.disputed || barred)) return BAD_VERDICT;
   return reports.some(metFaults) ? COULD_NOT_RUN : GOOD;
 }

@@ -1,18 +1,24 @@
 import type { Dispatcher } from 'undici';
 import { sendTest } from '../../alerts/trial.ts';
+import { PROBE_VERSION } from '../../canary/probes.ts';
 import type { AlertSink, Config, Model } from '../../config/types.ts';
-import { chat } from '../../protocol/chat/index.ts';
+import { buildUpstreams, type Upstream } from '../../models/upstreams.ts';
 import { requestOf } from '../../protocol/request.ts';
 import { openStore } from '../../store/open.ts';
 import { StoreUnavailable } from '../../store/store.ts';
 import { silentLog } from '../../telemetry/log.ts';
 import { createCaller } from '../../upstream/call.ts';
 import { createDispatcher } from '../../upstream/dispatcher.ts';
+import { UpstreamHealth } from '../../upstream/health.ts';
+import type { CallModel } from '../../upstream/types.ts';
 import { aside } from '../output/terminal.ts';
+import { disputable, tryFloors } from './check-floors.ts';
 
 export interface Finding {
   subject: string;
   ok: boolean;
+  /** Worth reading, though nothing failed. */
+  warning?: boolean;
   detail: string;
 }
 
@@ -35,8 +41,8 @@ function whatWasAsked({ id, provider }: Model): string {
   return `It was asked for "${id}" at ${origin}${pathname}.${hint}`;
 }
 
-async function tryModel(model: Model, config: Config, dispatcher: Dispatcher): Promise<Result> {
-  const outcome = await createCaller(dispatcher, config)({ model, request: requestOf(chat, chat.build(GREETING)) });
+async function tryModel({ model, probeProtocol: protocol }: Upstream, callModel: CallModel): Promise<Result> {
+  const outcome = await callModel({ model, request: requestOf(protocol, protocol.build(GREETING)) });
   if (outcome.kind !== 'fault')
     return { ok: true, detail: `${model.provider.name} answered in ${Math.round(outcome.latencyMs)} ms` };
   const { code, summary, detail } = outcome.fault;
@@ -70,8 +76,17 @@ export async function makeTrials(config: Config, { providers, alerts, store }: T
   };
   try {
     if (store) await attempt('store', tryStore(config));
-    for (const model of providers ? config.models.values() : [])
-      await attempt(`model ${model.name}`, tryModel(model, config, dispatcher));
+    const callModel = createCaller(dispatcher, config);
+    for (const upstream of providers ? buildUpstreams(config, PROBE_VERSION, new UpstreamHealth()).values() : []) {
+      const { name } = upstream.model;
+      await attempt(`model ${name}`, tryModel(upstream, callModel));
+      if (!findings.at(-1)?.ok) continue;
+      for (const binding of upstream.bindings.filter((each) => disputable(upstream, each).length > 0))
+        await attempt(
+          `floors of ${binding.route.name} for ${name}`,
+          tryFloors(upstream, binding, { config, callModel }),
+        );
+    }
     if (alerts && config.alerts.length === 0) await attempt('alerts', tryAlert(undefined, dispatcher));
     for (const [index, sink] of alerts ? config.alerts.entries() : [])
       await attempt(`alerts[${index}] (${sink.type})`, tryAlert(sink, dispatcher));

@@ -1,3 +1,5 @@
+import { shippedUnderOwnPrompt } from '../../canary/disputes.ts';
+import { statedDisputes } from '../../canary/prompt-rubric.ts';
 import { checkExposure } from '../../config/access.ts';
 import { ConfigError } from '../../config/error.ts';
 import { loadConfig } from '../../config/load.ts';
@@ -16,6 +18,26 @@ function describeRoute({ name, models, fallback, contract, fixtures }: Route): F
     ok: true,
     detail: `${count(models.length + fallback.length, 'model')}, ${checks}`,
   };
+}
+
+/** What can be said, with no model, of shipped floors under a route's own prompt. */
+function describeFloors(route: Route): Finding[] {
+  if (!route.fixtures.some((fixture) => shippedUnderOwnPrompt(route, fixture))) return [];
+  const stated = statedDisputes(route).map(
+    ({ fixture, floor, level }) => `${fixture} (${level} there, floor ${floor})`,
+  );
+  const found =
+    stated.length > 0
+      ? `its prompt seems to dispute the floor of ${stated.join(', ')}`
+      : 'its prompt is its own, and the shipped floors were written for the built-in one';
+  return [
+    {
+      subject: `floors of ${route.name}`,
+      ok: true,
+      warning: true,
+      detail: `${found}; check --providers asks the models`,
+    },
+  ];
 }
 
 async function loadChecked(options: Options): Promise<Config | ConfigError> {
@@ -38,16 +60,16 @@ export async function check(options: Options & Trials): Promise<Exit> {
   }
   const { store } = config;
   aside.line(styled('dim', store.kind === 'redis' ? describeRedis(store) : `The embedded store in ${store.dir}`));
-  const checks = [
+  const checks: Finding[] = [
     { subject: 'configuration', ok: true, detail: config.file ?? 'from the environment' },
-    ...[...config.routes.values()].map(describeRoute),
+    ...[...config.routes.values()].flatMap((route) => [describeRoute(route), ...describeFloors(route)]),
   ];
   if (options.providers || options.alerts || options.store)
     checks.push(...(await (await import('./check-trials.ts')).makeTrials(config, options)));
   const ok = checks.every((finding) => finding.ok);
   present(options, { ok, mistakes: [], checks }, () => {
     const rows = checks.map((each) => [
-      each.ok ? styled('green', 'ok') : styled('red', 'FAILED'),
+      each.warning ? styled('yellow', 'note') : each.ok ? styled('green', 'ok') : styled('red', 'FAILED'),
       each.subject,
       each.detail,
     ]);

@@ -1,4 +1,5 @@
 import type { Evidence } from '../../admin/evidence.ts';
+import { describeRepeats } from '../../canary/messages.ts';
 import { PROBES } from '../../models/ladder.ts';
 import type { FixtureResult, Run } from '../../models/records.ts';
 import { BAD_VERDICT, type Exit, GOOD } from '../exit.ts';
@@ -11,20 +12,25 @@ const RUNS_SHOWN = 8;
 /** The rest are only named, so that the way on stays on the screen. */
 const MISSES_QUOTED = 1;
 
-const isMiss = ({ verdict }: FixtureResult): boolean => verdict === 'below_floor' || verdict === 'contract_failure';
+/** A disputed miss, and one that awaits its recheck, are stored as unanswered. */
+const isMiss = ({ verdict, disputed, repeats }: FixtureResult): boolean =>
+  verdict === 'below_floor' || verdict === 'contract_failure' || disputed === true || repeats !== undefined;
 
 function showMisses(misses: FixtureResult[], { fixtures }: Evidence): void {
-  for (const { route, fixture, floor, severity, verdict, violations, reply, asked } of misses.slice(0, MISSES_QUOTED)) {
+  for (const miss of misses.slice(0, MISSES_QUOTED)) {
+    const { route, fixture, floor, severity, violations, reply, asked, repeats } = miss;
     const current = fixtures.find((each) => each.id === fixture && each.route === route);
     out.heading(`The fixture ${fixture}, on the route ${route}${floor ? `, has the floor ${floor}` : ''}`);
     if (!asked && current) out.say('As it is now, which may not be what was asked:');
     const text = (asked ?? current)?.text;
     if (text !== undefined) out.quote(text);
     const problems = violations.map(({ message }) => message).join(' ');
-    out.say(
-      verdict === 'below_floor' ? `The model rated it ${severity}:` : `The reply broke the contract. ${problems}`,
-    );
+    out.say(violations.length === 0 ? `The model rated it ${severity}:` : `The reply broke the contract. ${problems}`);
     if (reply) out.quote(reply);
+    if (repeats?.length) out.say(styled('bold', describeRepeats(repeats)));
+    if (miss.forgiven) out.say('The recheck forgave it.');
+    if (miss.disputed) out.say("The route's own prompt disputes this floor: the model met it under the built-in one.");
+    if (miss.observed) out.say('The model is only observed there, so this could not strike or halt.');
   }
   const others = misses.slice(MISSES_QUOTED).map(({ fixture }) => fixture);
   if (others.length > 0) out.say(`It also missed ${others.join(', ')}.`);

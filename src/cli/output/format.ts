@@ -35,8 +35,9 @@ export function runFindings({
   contractFailures,
   errors,
   fault,
+  forgiven,
 }: RunSummary): string {
-  if (verdict === 'clean') return `clean, ${passed} passed`;
+  if (verdict === 'clean') return `clean, ${passed} passed${forgiven ? ` (${forgiven} on a recheck)` : ''}`;
   const findings = [
     passed > 0 && `${passed} passed`,
     directionFailures > 0 && `${directionFailures} below the floor`,

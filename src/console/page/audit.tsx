@@ -15,6 +15,7 @@ import { linkTo } from './place.ts';
 const ACTS: Record<AuditEntry['action'], { label: Label; page?: string }> = {
   halt: { label: ['Halted', 'bad'], page: 'models' },
   strike: { label: ['Struck', 'warn'], page: 'models' },
+  forgive: { label: ['Forgave a miss', 'plain'], page: 'models' },
   promote: { label: ['Promoted', 'good'], page: 'models' },
   force_promote: { label: ['Promoted by force', 'warn'], page: 'models' },
   restore_halt: { label: ['Restored a halt', 'bad'], page: 'models' },

@@ -31,6 +31,7 @@ export const TRIGGERS: Record<Trigger, string> = {
   manual: 'by hand',
   confirm: 'after a strike',
   ask_again: 'after faults',
+  recheck: 'to end a recheck',
   violation: 'live violation',
   fingerprint: 'new fingerprint',
   drift: 'live drift',

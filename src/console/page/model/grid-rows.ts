@@ -2,15 +2,23 @@ import type { State } from '../../../admin/state-schema.ts';
 import type { FixtureResult, Run } from '../../../models/records.ts';
 import type { Tone } from '../labels.ts';
 
-type Mark = FixtureResult['verdict'] | 'above_ceiling';
+type Mark = FixtureResult['verdict'] | 'above_ceiling' | 'forgiven' | 'disputed';
 
 export const MARKS: Record<Mark, { sign: string; words: string; tone: Tone }> = {
   pass: { sign: '✓', words: 'passed', tone: 'good' },
   below_floor: { sign: '▼', words: 'below its floor', tone: 'bad' },
   contract_failure: { sign: '✕', words: 'violation', tone: 'warn' },
   above_ceiling: { sign: '▲', words: 'above its ceiling', tone: 'plain' },
+  forgiven: { sign: '↻', words: 'missed, and forgiven on a recheck', tone: 'warn' },
+  disputed: { sign: '≠', words: 'floor disputed by the prompt', tone: 'warn' },
   unanswered: { sign: '?', words: 'no answer', tone: 'plain' },
 };
+
+function markOf({ verdict, warnings, forgiven, disputed }: FixtureResult): Mark {
+  if (forgiven) return 'forgiven';
+  if (disputed) return 'disputed';
+  return warnings.includes('above_ceiling') ? 'above_ceiling' : verdict;
+}
 
 export interface Cell {
   run: Run;
@@ -33,13 +41,13 @@ export function rowsOf(runs: readonly Run[], routes: State['routes']): Row[] {
   const lastRanks = new Map<string, number>();
   for (const [column, run] of [...runs.entries()].reverse()) {
     for (const result of run.results) {
-      const { route, fixture, floor, advisory, severity, verdict, warnings } = result;
+      const { route, fixture, floor, advisory, severity } = result;
       const key = `${route} ${fixture}`;
       const cells = rows.get(key)?.cells ?? runs.map((): Cell | undefined => undefined);
       const now = rank(route, severity);
       const fell = now >= 0 && now < (lastRanks.get(key) ?? now);
       if (now >= 0) lastRanks.set(key, now);
-      cells[column] = { run, result, fell, mark: warnings.includes('above_ceiling') ? 'above_ceiling' : verdict };
+      cells[column] = { run, result, fell, mark: markOf(result) };
       rows.set(key, { key, route, fixture, floor, advisory, cells });
     }
   }

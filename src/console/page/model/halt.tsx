@@ -18,6 +18,8 @@ export function Cover({ evidence, routes }: { evidence: Evidence; routes: State[
     <>
       {served.map(([name, { eligible, contract }]) => {
         const others = eligible.filter((each) => !names.includes(each));
+        if (evidence.halt && evidence.state.routes[name]?.status === 'active')
+          return <p key={name}>The route {name} obeys only its own halts, so this model still serves it.</p>;
         return others.length > 0 ? (
           <p key={name}>
             The route {name} is still served by {others.join(', ')}.

@@ -6,6 +6,7 @@ import { may } from '../api.ts';
 import { AuditTable } from '../audit.tsx';
 import { cost, count, percent, visible } from '../format.ts';
 import { useLoad } from '../load.ts';
+import { DryRunCard } from '../model/dry-run.tsx';
 import { RunNow } from '../model/run-now.tsx';
 import { Card, Figures, PageHead } from '../parts/layout.tsx';
 import { Callout, Loaded } from '../parts/states.tsx';
@@ -88,6 +89,7 @@ export function Overview({ state }: { state: State }): JSX.Element {
             <RouteCard key={name} name={name} route={route} models={state.models} />
           ))}
           <ProbeMatrix models={Object.entries(state.models)} />
+          <DryRunCard />
           <Lately />
         </>
       )}

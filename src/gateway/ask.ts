@@ -26,7 +26,7 @@ export async function ask(
   const outcome = await callModel({ model, request: context.request, traceparent: context.traceparent, ...call });
   if (outcome.kind === 'fault') health?.faulted(outcome.fault, now(), outcome.latencyMs);
   else if (outcome.kind !== 'cancelled') health?.answered();
-  events.emit('call', { context, model, purpose, outcome });
+  events.emit('call', { context, model, purpose, outcome, side: call.side !== undefined });
   return outcome;
 }
 

@@ -16,8 +16,8 @@ export interface Ended<Result> {
 /** What happens to traffic, for whatever counts or watches it. A listener neither waits nor throws. */
 export type Events = EventEmitter<{
   arrived: [RequestContext];
-  /** One call to one model. The canary's have no context. */
-  call: [{ context: RequestContext | undefined; model: Model; purpose: Purpose; outcome: Outcome }];
+  /** One call to one model. The canary's have no context. `side` marks a side endpoint's. */
+  call: [{ context: RequestContext | undefined; model: Model; purpose: Purpose; outcome: Outcome; side?: boolean }];
   judged: [{ context: RequestContext; upstream: Upstream; verdict: Verdict }];
   delivered: [Ended<Delivered>];
   held: [Ended<Held>];

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createOpenAI } from '@ai-sdk/openai';
 import Anthropic from '@anthropic-ai/sdk';
@@ -180,6 +182,33 @@ test('the chat stream of a client with no budget goes upstream as it came, and i
     estimatedCalls: 1,
     inputTokens: expect.closeTo(50, -2),
   });
+});
+
+test("a model's params can keep the gateway from asking for a stream's usage", async () => {
+  const models = { a: { price, params: { stream_options: null } } };
+  const gateway = await start({ budget: { amount: 100, per: 'month' } }, { models });
+  await gateway.chat(uniqueRequest(SQL_INJECTION, { stream: true }), search);
+  expect(gateway.liveCalls()[0]!.body).not.toHaveProperty('stream_options');
+  expect((await report(gateway)).lastDay.estimatedCalls).toBe(1);
+});
+
+test('counting tokens is free, a compaction is not, and both keep to the routes', async () => {
+  const provider = createServer((request, response) => {
+    const compacted = { object: 'response.compaction', output: [], usage: { input_tokens: 3000, output_tokens: 9 } };
+    const result = request.url!.endsWith('/compact') ? compacted : { input_tokens: 5000 };
+    request.resume().on('end', () => response.end(JSON.stringify(result)));
+  }).listen(0, '127.0.0.1');
+  await once(provider, 'listening');
+  onTestFinished(() => void provider.close().closeAllConnections());
+  const providers = { sim: { baseUrl: `http://127.0.0.1:${(provider.address() as any).port}/v1` } };
+  const gateway = await start({ routes: ['plain'], budget: { amount: 100, per: 'month' } }, { providers });
+  const post = async (path: string) =>
+    (await gateway.send('POST', `/routes/${path}`, { model: 'any', input: SQL_INJECTION }, search)).status;
+  expect(await post('plain/v1/responses/input_tokens')).toBe(200);
+  expect((await report(gateway)).budget.spent).toBe(0);
+  expect(await post('plain/v1/responses/compact')).toBe(200);
+  expect(await post('review/v1/responses/compact')).toBe(403);
+  expect((await report(gateway)).budget.spent).toBe(3);
 });
 
 test('a call that its client abandons is charged by its size, and one that the provider refuses is free', async () => {

@@ -23,7 +23,7 @@ const SESSION_HEADERS = [
 /** Some servers only number their calls, as in `call_1` or `functions.read:0`. */
 const RANDOM_ID = /^(?=.*\d).*[A-Za-z\d]{12}/;
 /** Quotes inside a string are escaped, so these match only a request's own structure. */
-const BY_MODEL = ['"assistant"', '_call"', '"item_reference"'].map((word) => Buffer.from(word));
+const BY_MODEL = ['"assistant"', '_call"', '"item_reference"', '"compaction"'].map((word) => Buffer.from(word));
 const MODEL_BOUND =
   /"(?:encrypted_content|signature|thought_signature)"\s*:\s*"[^"]|"type"\s*:\s*"(?:item_reference|reasoning|reasoning\.encrypted|redacted_thinking)"|"id"\s*:\s*"[\w-]{1,64}__thought__/;
 
@@ -57,7 +57,7 @@ function storedHistory(request: ModelRequest): string | undefined {
 function modelTurn(turn: Buffer): Body | undefined {
   const item = BY_MODEL.some((word) => turn.includes(word)) && parseJson(turn.toString());
   if (!isObject(item)) return undefined;
-  return item.role === 'assistant' || /_call$|^item_reference$/.test(String(item.type)) ? item : undefined;
+  return item.role === 'assistant' || /_call$|^item_reference$|^compaction$/.test(String(item.type)) ? item : undefined;
 }
 
 function callIdOf(item: Body): string | undefined {
@@ -88,7 +88,7 @@ export function lastTurnOf(request: ModelRequest): LastTurn | undefined {
   }
   if (run.length === 0) return undefined;
   const callId = run.map(callIdOf).findLast(Boolean);
-  const reference = textOr(run.findLast(({ type }) => type === 'item_reference')?.id);
+  const reference = textOr(run.findLast(({ type }) => type === 'item_reference' || type === 'compaction')?.id);
   const said = callId ?? textMark(run.map(messageText).join(''));
   const mark = callId && RANDOM_ID.test(callId) ? callId : inContext(said, request, turns[at]);
   return { marks: reference ? [reference, mark] : [mark], certain: Boolean(callId ?? reference) };

@@ -1,3 +1,5 @@
+import type { Choice, Part } from '../contract/types.ts';
+import { objectsOf } from '../json/access.ts';
 import { isObject, parseJson } from '../json/object.ts';
 import { paramsFor } from './params.ts';
 import { broken, isProviderError } from './reading.ts';
@@ -47,7 +49,15 @@ export function sideTarget(model: Target, { api }: SideEndpoint): Target {
   return { id: model.id, params: { [api]: Object.fromEntries(dropping) } };
 }
 
-/** Reads a side endpoint's result as a reply with no choices, which goes to the client as it came. */
+/** A compaction's last item is in the next turn, and shows which model that must go to. */
+function choiceOf({ output }: Body): Choice {
+  const parts = objectsOf(output)
+    .slice(-1)
+    .map(({ id }): Part => ({ kind: 'opaque', wire: { id } }));
+  return { content: null, toolCalls: [], refusal: null, finish: 'stop', parts };
+}
+
+/** Reads a side endpoint's result as a reply with no text, which goes to the client as it came. */
 export function sideAccumulator({ path, isResult }: SideEndpoint): ReplyAccumulator {
   const wrong = (): ReadResult => broken(`the reply is no result of ${path}`, false);
   return {
@@ -63,7 +73,14 @@ export function sideAccumulator({ path, isResult }: SideEndpoint): ReplyAccumula
       return {
         kind: 'reply',
         raw,
-        completion: { id: '', created: 0, model: '', fingerprint: undefined, choices: [], usage },
+        completion: {
+          id: typeof body.id === 'string' ? body.id : '',
+          created: 0,
+          model: '',
+          fingerprint: undefined,
+          choices: [choiceOf(body)],
+          usage,
+        },
       };
     },
     addEvent: wrong,

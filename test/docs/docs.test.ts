@@ -20,6 +20,8 @@ const configs = pages.flatMap((page) =>
 );
 
 const env = {
+  ANTHROPIC_API_KEY: 'anthropic-key',
+  OPENAI_API_KEY: 'openai-key',
   BOT_KEY: 'bot-key',
   SEARCH_KEY: 'search-key',
   ADMIN_TOKEN: 'admin-token',

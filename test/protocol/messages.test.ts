@@ -190,6 +190,15 @@ describe.each([false, true])('a reply, with stream: %s', (stream) => {
     expect(got.content[0].id).not.toBe(got.content[1].id);
   });
 
+  test('with more blocks or citations than the limit is a fault', async () => {
+    for (const content of [Array(2049).fill({ type: 'x' }), [{ ...text('{}'), citations: Array(2048).fill({}) }]]) {
+      const sse = [eventsOf(message(content)).join('')];
+      expect(faultOf(await ask(stream ? { sse } : { body: message(content) }, { stream })).summary).toContain(
+        'more than 2048',
+      );
+    }
+  });
+
   test('that is nested too deeply to write out is a fault', async () => {
     const deep = `${'['.repeat(20_000)}${']'.repeat(20_000)}`;
     const sse = [

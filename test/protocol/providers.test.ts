@@ -203,3 +203,28 @@ describe.each([COUNT, '/responses/input_tokens', '/responses/compact'])('%s, on 
     expect((await gateway.ask(path, bodyFor(path), { 'x-api-key': 'another-key' })).status).toBe(401);
   });
 });
+
+test('a compacted conversation goes on with the model that compacted it', async () => {
+  const compacting = (received: Received) =>
+    received.url.endsWith('/compact')
+      ? { body: { object: 'response.compaction', output: [{ type: 'compaction', id: `cmp_${serial++}` }] } }
+      : having()(received);
+  const gateway = await startScripted({ a: compacting, b: compacting });
+
+  for (let round = 0; round < 12; round++) {
+    const asked = { role: 'user', content: `Review change ${round}.` };
+    const compacted = await gateway.ask('/responses/compact', { input: [asked] });
+    const next = await gateway.ask('/responses', {
+      input: [asked, ...compacted.body.output, { role: 'user', content: 'Go on.' }],
+    });
+    expect([next.status, modelOf(next)]).toEqual([200, modelOf(compacted)]);
+  }
+});
+
+test("counting tokens takes from a client's rate, and not from its budget", async () => {
+  const bot = { key: CLIENT_KEY, rpm: 2, budget: { amount: 1, per: 'day' } };
+  const models = { a: { price: { input: 1e6, output: 1e6 } } };
+  const gateway = await startScripted({ a: having() }, { models, auth: { clients: { bot } } });
+
+  for (const status of [200, 200, 429]) expect((await gateway.ask(COUNT, bodyFor(COUNT))).status).toBe(status);
+});

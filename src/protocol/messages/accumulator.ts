@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Choice } from '../../contract/types.ts';
+import { listOf } from '../../json/access.ts';
 import { isObject, parseJson } from '../../json/object.ts';
 import { scanJson } from '../../json/scan.ts';
 import { broken, isProviderError, textOf } from '../reading.ts';
@@ -12,6 +13,9 @@ import { mergeUsage } from './usage.ts';
 
 /** Of a value that is passed on as it is. A deeper one could overflow the stack when it is written out. */
 const MAX_DEPTH = 256;
+/** Of blocks and citations together. Each is written out by itself, so a megabyte of empty ones would stall the process. */
+const MAX_PIECES = 2048;
+const TOO_MANY = broken(`the reply has more than ${MAX_PIECES} blocks and citations`, false);
 const NAME_CHARS = 256;
 const EVENT_NAME = /^[\w.]{1,64}$/;
 /** The fields of a message that its client needs and that hold none of the model's text. */
@@ -40,6 +44,7 @@ export class MessageAccumulator implements ReplyAccumulator {
   private readonly wire: Body = {};
   /** By the provider's index, in the order that they began. */
   private readonly blocks = new Map<unknown, Block>();
+  private pieces = 0;
   /** Whether the last event only repeated an earlier one. */
   private repeated = false;
   /** A part of the reply that could not be put together. */
@@ -106,7 +111,7 @@ export class MessageAccumulator implements ReplyAccumulator {
   private startStream(message: unknown, data: string): ReadResult | undefined {
     if (!isObject(message)) return broken('the stream starts with no message');
     if (this.id === undefined) return this.start(message, data, ['message', 'content']);
-    this.repeated = name(message.id) === this.id && this.blocks.size === 0 && !(message.content as unknown[])?.length;
+    this.repeated = name(message.id) === this.id && this.blocks.size === 0 && listOf(message.content).length === 0;
     return this.repeated ? undefined : broken('the stream holds a second message');
   }
 
@@ -114,7 +119,7 @@ export class MessageAccumulator implements ReplyAccumulator {
     this.id = name(message.id);
     this.model = name(message.model);
     const inputAt = writtenInputs(source, path);
-    for (const [index, block] of (Array.isArray(message.content) ? message.content : []).entries()) {
+    for (const [index, block] of listOf(message.content).entries()) {
       const result = this.addBlock(index, block, () => inputAt(index));
       if (result) return result;
     }
@@ -125,7 +130,9 @@ export class MessageAccumulator implements ReplyAccumulator {
     if (this.id === undefined) return broken('the stream has no message_start');
     if (!isObject(fields) || typeof fields.type !== 'string') return broken('a content block has no type');
     if (this.blocks.has(index)) return broken('the stream starts a content block twice');
-    const { type, text, input, to } = fields;
+    const { type, text, input, to, citations } = fields;
+    this.pieces += 1 + listOf(citations).length;
+    if (this.pieces > MAX_PIECES) return TOO_MANY;
     if (type === 'text' && typeof (text ?? '') !== 'string') this.foreign ??= 'a text block whose text is no string';
     if (type === 'tool_use' && !name(fields.name)) this.foreign ??= 'a tool call with no name';
     // From here on, another model than the one that began is answering.
@@ -143,6 +150,7 @@ export class MessageAccumulator implements ReplyAccumulator {
     const keep = !this.options.relayed;
     if (keep && (delta.type === 'citations_delta' || delta.type === 'compaction_delta')) {
       if (isTooDeep(data)) return broken('an event is nested too deeply', false);
+      if (++this.pieces > MAX_PIECES) return TOO_MANY;
       this.kept += data.length;
     }
     const added = block.add(delta, keep);

@@ -2,6 +2,7 @@ import { isObject } from '../../json/object.ts';
 import type { Usage } from '../types.ts';
 import { count, figures } from '../usage.ts';
 
+const MAX_ITERATIONS = 1024;
 const LABELS = ['type', 'model', 'service_tier', 'speed', 'inference_geo'];
 const LABEL = /^[\w.:/@-]{1,64}$/;
 
@@ -32,6 +33,7 @@ export function mergeUsage(earlier: Usage | undefined, given: Record<string, unk
   for (const [key, value] of Object.entries(own)) {
     if (value !== 0 || countsInput || !(key in usage)) usage[key] = value;
   }
-  if (Array.isArray(given.iterations)) usage.iterations = given.iterations.filter(isObject).map(figuresAndLabels);
+  if (Array.isArray(given.iterations))
+    usage.iterations = given.iterations.slice(-MAX_ITERATIONS).filter(isObject).map(figuresAndLabels);
   return usage;
 }

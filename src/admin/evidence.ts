@@ -3,6 +3,7 @@ import { askedOf, loadFixtureRequests } from '../canary/fixture-requests.ts';
 import { OrNull, Public } from '../json/shapes.ts';
 import { Asked, Halt, Run, runsOf } from '../models/records.ts';
 import type { Upstream } from '../models/upstreams.ts';
+import { LiveReport, loadLiveReports } from '../monitor/live-report.ts';
 import { HOURS_KEPT, Hour } from '../usage/stats.ts';
 import { loadModelState, type StateDeps } from './state.ts';
 import { ModelState } from './state-schema.ts';
@@ -28,6 +29,7 @@ export const Evidence = Type.Object({
       ...Asked.properties,
     }),
   ),
+  live: Type.Array(LiveReport, { description: 'How it answers beside its peers, on each route' }),
   hours: Type.Array(Hour, { description: 'Its traffic in each hour of the last 14 days that had any' }),
 });
 export type Evidence = Static<typeof Evidence>;
@@ -38,11 +40,12 @@ export async function loadEvidence(deps: StateDeps, upstream: Upstream, before?:
   const { name, provider, id } = upstream.model;
   const snapshot = await registry.snapshot();
   const own = snapshot.of(upstream.model);
-  const [state, runs, questions, hours] = await Promise.all([
+  const [state, runs, questions, hours, live] = await Promise.all([
     loadModelState(deps, snapshot, own),
     runsOf(name).page(store, { before, reverse: true, limit: RUNS_SHOWN }),
     loadFixtureRequests(store, upstream),
     usageStats.hours(name, HOURS_KEPT),
+    loadLiveReports(store, snapshot, upstream),
   ]);
   return {
     model: name,
@@ -58,6 +61,7 @@ export async function loadEvidence(deps: StateDeps, upstream: Upstream, before?:
       const { id, floor, ceiling } = fixture;
       return { route: route.name, id, advisory, floor, ceiling, ...askedOf(question) };
     }),
+    live,
     hours,
   };
 }

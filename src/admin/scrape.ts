@@ -6,14 +6,15 @@ import { MODEL_STATUSES, type State } from './state-schema.ts';
 
 /** Gauges are read off the state at each scrape. While the store is down they have no value, not a stale one. */
 function setGauges(metrics: Metrics, { status, models, routes, queue }: State): void {
-  const { storeUp, queueOpen, queueFill, modelStatus, weight, strikes, overdue, eligible } = metrics;
-  for (const gauge of [modelStatus, weight, strikes, overdue, eligible]) gauge.reset();
+  const { storeUp, queueOpen, queueFill, modelStatus, suspended, weight, strikes, overdue, eligible } = metrics;
+  for (const gauge of [modelStatus, suspended, weight, strikes, overdue, eligible]) gauge.reset();
   const up = status !== 'down';
   storeUp.set(up ? 1 : 0);
   queueOpen.set(up ? queue.open : Number.NaN);
   queueFill.set(up ? queue.fill : Number.NaN);
   for (const [model, own] of Object.entries(models)) {
     for (const each of MODEL_STATUSES) modelStatus.set({ model, status: each }, each === own.status ? 1 : 0);
+    for (const route of Object.keys(own.routes)) suspended.set({ model, route }, Number(own.routes[route]?.suspended));
     weight.set({ model }, own.weight);
     strikes.set({ model }, own.strikes);
     overdue.set({ model }, own.overdue ? 1 : 0);

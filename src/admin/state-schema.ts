@@ -1,9 +1,10 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { OneOf, OrNull, Time } from '../json/shapes.ts';
 import { Halt, ProbeReport, ProbeStatus, RunSummary, Trigger } from '../models/records.ts';
+import { SuspensionState } from '../models/suspension.ts';
 import { Requests, Traffic } from '../usage/stats.ts';
 
-export const MODEL_STATUSES = ['active', 'unproven', 'halted'] as const;
+export const MODEL_STATUSES = ['active', 'unproven', 'suspended', 'halted'] as const;
 
 const Standing = { status: OneOf(MODEL_STATUSES), weight: Type.Integer(), strikes: Type.Integer() };
 
@@ -11,9 +12,12 @@ export const ModelState = Type.Object({
   ...Standing,
   halted: Type.Boolean(),
   halt: OrNull(Type.Pick(Halt, ['at', 'cause', 'reason'])),
+  suspensions: Type.Array(SuspensionState),
   objection: OrNull(Type.String({ description: 'Why a promotion would need `force` now' })),
   sameEndpoint: Type.Array(Type.String(), { description: 'Its other names, which are halted and promoted with it' }),
-  routes: Type.Record(Type.String(), Type.Object(Standing), { description: 'Its standing on each route' }),
+  routes: Type.Record(Type.String(), Type.Object({ ...Standing, suspended: Type.Boolean() }), {
+    description: 'Its standing on each route',
+  }),
   runs: Type.Integer(),
   lastRun: OrNull(Time),
   lastResult: OrNull(RunSummary),

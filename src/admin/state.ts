@@ -7,6 +7,7 @@ import type { Standing } from '../models/decision.ts';
 import { objectionTo } from '../models/promotion.ts';
 import type { Registry } from '../models/registry.ts';
 import { type ModelSnapshot, recordsOf, type Snapshot } from '../models/snapshot.ts';
+import { loadSuspensionStates } from '../models/suspension.ts';
 import { twinsOf } from '../models/upstreams.ts';
 import { queueUsage } from '../queue/reading.ts';
 import { type Store, StoreUnavailable } from '../store/store.ts';
@@ -30,12 +31,16 @@ function allRoutes({ config }: StateDeps): Route[] {
   return [...config.routes.values()].flatMap((route) => (route.prose ? [route, route.prose.route] : [route]));
 }
 
-export function statusOf({ halted, proven }: Standing, needsProof = true): ModelState['status'] {
-  return halted ? 'halted' : proven || !needsProof ? 'active' : 'unproven';
+type Seen = { standing: Standing; suspended: boolean; needsProof?: boolean };
+
+export function statusOf({ standing, suspended, needsProof = true }: Seen): ModelState['status'] {
+  if (standing.halted) return 'halted';
+  if (suspended) return 'suspended';
+  return standing.proven || !needsProof ? 'active' : 'unproven';
 }
 
-function show(standing: Standing, needsProof?: boolean): Pick<ModelState, 'status' | 'weight' | 'strikes'> {
-  return { status: statusOf(standing, needsProof), weight: standing.weight, strikes: standing.strikes };
+function show(seen: Seen): Pick<ModelState, 'status' | 'weight' | 'strikes'> {
+  return { status: statusOf(seen), weight: seen.standing.weight, strikes: seen.standing.strikes };
 }
 
 async function loadRunning(
@@ -60,19 +65,21 @@ export async function loadModelState(deps: StateDeps, snapshot: Snapshot, own: M
   const { schedule } = deps.canary;
   const now = deps.now();
   const [running, traffic] = await Promise.all([loadRunning(deps, own), deps.usageStats.report(upstream.model.name)]);
+  const suspensions = await loadSuspensionStates(deps.store, own.suspensions);
   const routes = allRoutes(deps).flatMap((route) => {
     const candidate = snapshot.poolsOf(route).all.find((each) => each.upstream === upstream);
-    return candidate ? [[route.name, show(candidate.standing, candidate.needsProof)] as const] : [];
+    return candidate ? [[route.name, { ...show(candidate), suspended: candidate.suspended }] as const] : [];
   });
   const nextRun = Math.min(schedule.scheduledAt(plan) ?? now, plan.followUp?.at ?? Number.POSITIVE_INFINITY);
   return {
-    ...show(standing),
+    ...show(own),
     halted: standing.halted,
     // Anyone may read this, so what an admin typed stays in the evidence.
     halt: halt
       ? { at: halt.at, cause: halt.cause, reason: halt.cause === 'manual' ? 'An admin halted it.' : halt.reason }
       : null,
-    objection: statusOf(standing) === 'active' ? null : (objectionTo(upstream, own.halts, recordsOf(own)) ?? null),
+    suspensions,
+    objection: objectionTo(upstream, own.halts, recordsOf(own), suspensions) ?? null,
     sameEndpoint: twinsOf(deps.registry.upstreams, upstream).map(({ model }) => model.name),
     routes: Object.fromEntries(routes),
     runs: plan.runs,
@@ -111,9 +118,10 @@ async function routeState(
   };
 }
 
-function concernsOf(name: string, { status, halt, running, lastResult, overdue }: ModelState): string[] {
+function concernsOf(name: string, { status, halt, suspensions, running, lastResult, overdue }: ModelState): string[] {
   const concerns = overdue ? [`${name} is overdue for a canary run that reaches a verdict.`] : [];
   if (halt) concerns.push(`${name} is halted. ${halt.reason}`);
+  for (const { route, reason } of suspensions) concerns.push(`${name} is suspended from ${route}. ${reason}`);
   if (status !== 'unproven') return concerns;
   let why = 'its first run has not begun';
   if (running) why = `its run has ${running.done} of ${running.total} fixtures answered`;

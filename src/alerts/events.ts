@@ -18,13 +18,17 @@ export type Event =
       type: 'halt';
       model: string;
       incident: string;
-      cause: 'below_floor' | 'strikes' | 'manual';
+      cause: 'below_floor' | 'strikes' | 'manual' | 'drift';
       reason: string;
       by?: string | undefined;
       misses: Miss[];
     }
+  /** `incident` is the suspension's id. Its `reason`, like a `drift` alert's, holds counts and the contract's own words. */
+  | { type: 'suspension'; model: string; route: string; incident: string; reason: string }
+  /** A model has fallen, and is not suspended: it is the route's last, or has no peer to be compared with. */
+  | { type: 'drift'; model: string; route: string; reason: string }
   | { type: 'strike'; model: string; strikes: number; weight: number; misses: Miss[] }
-  /** `incidents` are the halts that it lifted. */
+  /** `incidents` are the halts and suspensions that it lifted. */
   | { type: 'promotion'; model: string; incidents: string[]; by: string; reason: string; forced: boolean }
   | { type: 'no_eligible_model'; route: string; reasons: Record<string, string> }
   | { type: 'route_recovered'; route: string }

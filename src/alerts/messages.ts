@@ -51,11 +51,14 @@ const ACCOUNT = {
   ],
 } as const;
 
+const FELL = ": its live replies fell, and the other models' did not";
+
 function halt({ model, cause, reason, by, misses }: Extract<Event, { type: 'halt' }>): AlertDraft {
   const why = {
     below_floor: ': it rated a known problem below its floor',
     strikes: ': it broke the contract in two runs in a row',
     manual: ` by ${by ?? 'an admin'}`,
+    drift: FELL,
   };
   return {
     title: `${model} is halted${why[cause]}`,
@@ -64,6 +67,19 @@ function halt({ model, cause, reason, by, misses }: Extract<Event, { type: 'halt
       `See the reply that halted it: canarygate state ${quoted(model)}`,
       `List what it delivered since its last clean run, to review again: canarygate recall ${quoted(model)}`,
       `It gets no traffic until, after a clean run, someone runs: canarygate promote ${quoted(model)} --reason "..."`,
+    ],
+    page: modelPage(model),
+  };
+}
+
+function suspension({ model, route, reason }: Extract<Event, { type: 'suspension' }>): AlertDraft {
+  return {
+    title: `${model} is suspended from ${route}${FELL}`,
+    evidence: [reason],
+    next: [
+      `See the evidence: canarygate state ${quoted(model)}`,
+      `List what it delivered since before the fall, to review again: canarygate recall ${quoted(model)}`,
+      `It gets no traffic there until, after a sound unheard sample, someone runs: canarygate promote ${quoted(model)} --reason "..."`,
     ],
     page: modelPage(model),
   };
@@ -86,6 +102,18 @@ function draft(event: Alert['event']): AlertDraft {
   switch (event.type) {
     case 'halt':
       return halt(event);
+    case 'suspension':
+      return suspension(event);
+    case 'drift':
+      return {
+        title: `${event.model} has drifted on ${event.route}, and still takes its traffic`,
+        evidence: [event.reason, 'It is not suspended, since no other model is serving the route beside it.'],
+        next: [
+          `Unless the requests have changed, review what it delivered: canarygate recall ${quoted(event.model)}`,
+          `To hold its requests instead: canarygate halt ${quoted(event.model)} --reason "..."`,
+        ],
+        page: modelPage(event.model),
+      };
     case 'hold':
     case 'resolved':
       return batch(event);
@@ -104,7 +132,7 @@ function draft(event: Alert['event']): AlertDraft {
         title: `${event.model} was promoted by ${event.by}`,
         evidence: [
           `Reason: ${event.reason}`,
-          ...(event.forced ? ['It was forced, without a clean run to back it.'] : []),
+          ...(event.forced ? ['It was forced, without the evidence to back it.'] : []),
         ],
         next: [],
         page: modelPage(event.model),

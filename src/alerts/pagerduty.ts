@@ -4,7 +4,7 @@ import type { Channel } from './channel.ts';
 import type { Words } from './messages.ts';
 
 const KEY_CHARS = 255;
-const HALT_SEVERITY = { below_floor: 'critical', strikes: 'error', manual: 'info' } as const;
+const HALT_SEVERITY = { below_floor: 'critical', strikes: 'error', manual: 'info', drift: 'critical' } as const;
 
 /** With no severity, it resolves the incident. */
 type Step = [key: string, severity?: 'critical' | 'error' | 'warning' | 'info'];
@@ -14,6 +14,10 @@ function steps({ id, event }: Alert): Step[] {
   switch (event.type) {
     case 'halt':
       return [[`halt:${event.incident}`, HALT_SEVERITY[event.cause]]];
+    case 'suspension':
+      return [[`halt:${event.incident}`, HALT_SEVERITY.drift]];
+    case 'drift':
+      return [[`drift:${event.route}:${event.model}`, 'warning']];
     case 'promotion':
       return event.incidents.map((incident) => [`halt:${incident}`]);
     case 'no_eligible_model':

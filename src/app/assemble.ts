@@ -4,6 +4,7 @@ import { Canary } from '../canary/canary.ts';
 import { PROBE_VERSION } from '../canary/probes.ts';
 import type { Config } from '../config/types.ts';
 import { Affinity } from '../gateway/affinity.ts';
+import { Latencies } from '../gateway/cross-check.ts';
 import type { Events } from '../gateway/events.ts';
 import { Rejections } from '../gateway/rejections.ts';
 import { Router } from '../gateway/routing.ts';
@@ -12,8 +13,10 @@ import type { Run } from '../models/records.ts';
 import { Registry } from '../models/registry.ts';
 import { buildUpstreams, type Upstream } from '../models/upstreams.ts';
 import { DriftMonitor } from '../monitor/drift-monitor.ts';
+import { UnheardSampler } from '../monitor/unheard.ts';
 import { createCaller } from '../upstream/call.ts';
 import { meterClients } from './client-usage.ts';
+import { logError } from './log-error.ts';
 import type { Resources } from './resources.ts';
 import { captureFixtures, countMetrics, logRequests, raiseAlerts, recordUsage } from './subscriptions.ts';
 
@@ -22,6 +25,7 @@ export interface App extends Resources, Gateway {
   router: Router;
   canary: Canary;
   watch: DriftMonitor;
+  unheard: UnheardSampler;
   sender: ReturnType<typeof createSender>;
 }
 
@@ -30,7 +34,7 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
   const { store, dispatcher, metrics, log, now } = resources;
   const registry = new Registry(buildUpstreams(config, PROBE_VERSION, resources.health), resources);
   const callModel = createCaller(dispatcher, config);
-  const watch = new DriftMonitor({ store, registry, now, onUrgent });
+  const watch = new DriftMonitor(config.routes.values(), { store, registry, memory: resources.memory, now, onUrgent });
   const events: Events = new EventEmitter();
   for (const subscribe of [logRequests, countMetrics, recordUsage, meterClients, raiseAlerts, captureFixtures])
     subscribe(events, resources);
@@ -47,6 +51,15 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
     config,
     registry,
     watch,
+    latencies: new Latencies(events),
+    unheard: new UnheardSampler({
+      config,
+      store,
+      callModel,
+      events,
+      now,
+      onError: (error) => logError(log, 'unheard', error),
+    }),
     router: new Router(config.routes),
     affinity: new Affinity(resources),
     rejections: new Rejections(now),

@@ -77,6 +77,7 @@ export class Service {
     this.app = this.assemble(config);
     this.resources.log.level = config.log.level;
     this.retired.push({ app: old, until: old.now() + old.config.timeouts.total });
+    old.unheard.stop();
     await old.canary.stop();
     if (this.started) await this.tasks.standing.run();
   }
@@ -90,6 +91,7 @@ export class Service {
     const { watch, ledger, usageStats, limits, standing } = this.tasks;
     const stopped = Object.values(this.tasks).map((task) => task.stop());
     this.started = false;
+    this.app.unheard.stop();
     await Promise.all([this.app.canary.stop(), ...stopped]);
     await Promise.all([watch, ledger, usageStats, limits, standing].map((task) => task.run()));
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
@@ -130,6 +132,7 @@ export class Service {
     // First, so that its read goes in the same trip.
     const lostHolds = ignoreUnhandled(this.reportLostHolds());
     const snapshot = await app.registry.snapshot();
+    app.unheard.follow(snapshot);
     const work: Promise<unknown>[] = [lostHolds];
     if (app.memory.owesWrites) work.push(app.memory.load());
     if (this.started && app === this.app)

@@ -1,5 +1,6 @@
 import { raiseCondition } from '../alerts/events.ts';
 import { highest } from '../contract/severity.ts';
+import { resultOf } from '../gateway/cross-check.ts';
 import type { Ended, Events } from '../gateway/events.ts';
 import type { Delivered, Result } from '../gateway/types.ts';
 import { queueUsage } from '../queue/reading.ts';
@@ -41,6 +42,10 @@ export function countMetrics(events: Events, { metrics }: Pick<Resources, 'metri
   });
   events.on('judged', ({ upstream, verdict }) => {
     if (verdict.kind !== 'pass') metrics.violations.inc({ model: upstream.model.name });
+  });
+  events.on('compared', (comparison) => {
+    const labels = { model: comparison.own.upstream.model.name, route: comparison.context.route.name };
+    if (comparison.kind === 'cross_check') metrics.crossChecks.inc({ ...labels, second: resultOf(comparison) });
   });
   for (const outcome of ENDINGS)
     events.on(outcome, ({ context, seconds }: Ended<Result>) => {

@@ -95,12 +95,13 @@ function defineStanding(program: Command): void {
       : (await import('./commands/evidence.ts')).stateOfModel(model, options));
   });
   remote(
-    define(program, 'promote <model>', 'give a halted model traffic again', [
+    define(program, 'promote <model>', 'give a halted or suspended model traffic again', [
       'promote model-a --reason "The provider rolled back"',
     ]),
   )
     .requiredOption('--reason <text>', 'why, for the audit log')
-    .option('--force', 'even with no clean run since the halt')
+    .option('--force', 'even if the evidence does not back it')
+    .option('--relearn', 'take how it answers from now on as its usual')
     .action(
       lazily(
         () => import('./commands/standing.ts'),

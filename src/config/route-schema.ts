@@ -91,6 +91,14 @@ export const RouteSettings = section('A pool of models behind one contract.', {
     }),
   ),
   job: Type.Optional(oneOf('Gates the route on the probes.', JOBS)),
+  crossCheck: defaulted(
+    oneOf("When a low reply waits for a second model's: while its model looks low, always, or never.", [
+      'auto',
+      'always',
+      'off',
+    ]),
+    'auto',
+  ),
   secondOpinion: defaulted(flag('After a violation, ask one other model, once.'), false),
 });
 export type RouteSettings = Static<typeof RouteSettings>;

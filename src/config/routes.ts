@@ -57,6 +57,7 @@ async function routeOf(
     aliases,
     match,
     default: given.default,
+    crossCheck: given.crossCheck,
     job,
     fixtures: [],
     ...UNCHECKED,
@@ -70,6 +71,7 @@ async function routeOf(
     for (const key of ['prompt', 'fixtures', 'notice', 'secondOpinion'] as const) {
       if (given[key] && !isWord(given[key], 'none')) place.at(key).addIssue('this means nothing with "contract: none"');
     }
+    if (given.crossCheck === 'always') place.at('crossCheck').addIssue('this means nothing with "contract: none"');
     return plain;
   }
 
@@ -80,6 +82,8 @@ async function routeOf(
       : await ownContract(given.contract, folder, place.at('contract'));
   const prompt = promptOf(given.prompt, builtIn?.prompt, folder, place.at('prompt'));
   if (!contract) return plain;
+  if (given.crossCheck === 'always' && contract.levels.length === 0)
+    place.at('crossCheck').addIssue('a cross-check compares severities, and this contract has none');
   plain.api ??= builtIn?.api;
   const twin = { ...plain, name: name + PROSE, aliases: [], match: undefined, default: false };
   return {

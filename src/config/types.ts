@@ -87,6 +87,7 @@ export interface Route {
   default: boolean;
   job: Job | undefined;
   secondOpinion: boolean;
+  crossCheck: 'auto' | 'always' | 'off';
   /** Undefined for `contract: none`. */
   contract: Contract | undefined;
   prompt: Prompt | undefined;

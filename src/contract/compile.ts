@@ -3,6 +3,7 @@ import { ContractError } from './error.ts';
 import { fromRequest } from './from-request.ts';
 import { groundedRule } from './grounded.ts';
 import type { CompiledContract, Rule } from './judge.ts';
+import { compileLabel } from './label.ts';
 import { checkSchema, configuredValidator } from './schema/configured.ts';
 import type { Schema } from './schema/node.ts';
 import { locate } from './schema-path.ts';
@@ -91,7 +92,7 @@ export function compileContract(spec: ContractSpec, name = 'custom', builtIn?: B
     grounded,
     revision: builtIn?.revision,
   });
-  const about = { name, hash, levels, severity };
+  const about = { name, hash, levels, severity, label: builtIn ? undefined : compileLabel(spec, schema) };
   if (isDeclared) return fromRequest(about, terms, places);
   return contractOf(about, described(schema, builtIn?.descriptions), terms, builtIn?.noticeScale);
 }

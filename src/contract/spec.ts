@@ -71,6 +71,9 @@ export const ContractSpec = Type.Object(
         description: 'Values that must stand in the request, such as the files that findings name.',
       }),
     ),
+    label: Type.Optional(
+      pointer("A JSON pointer to the label whose mix is watched for drift. The default is the schema's one enum."),
+    ),
     path: Type.Optional(pointer('A JSON pointer to the file that a reply is about, for the recall list.')),
   },
   closed,

@@ -4,7 +4,7 @@ import type { Scale } from './severity.ts';
 import type { Contract } from './types.ts';
 
 /** What a contract keeps, whichever request it is bound to. */
-export type About = Pick<Contract, 'name' | 'hash' | 'levels' | 'severity'>;
+export type About = Pick<Contract, 'name' | 'hash' | 'levels' | 'severity' | 'label'>;
 
 /** The contract that applies these terms to every request. */
 export function contractOf(about: About, schema: object, terms: CompiledContract, noticeScale?: Scale): Contract {
@@ -14,6 +14,7 @@ export function contractOf(about: About, schema: object, terms: CompiledContract
     hash: about.hash,
     levels: about.levels,
     severity: about.severity,
+    label: about.label,
     schema,
     format: terms.format,
     tool: terms.tool,

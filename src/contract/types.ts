@@ -1,3 +1,4 @@
+import type { Label } from './label.ts';
 import type { Schema } from './schema/node.ts';
 import type { SeveritySpec } from './spec.ts';
 
@@ -146,6 +147,7 @@ export interface Contract {
   readonly levels: readonly string[];
   /** Where the severity stands and which values each level has, for the console's answer form. */
   readonly severity?: SeveritySpec | undefined;
+  readonly label?: Label | undefined;
   /** The contract itself, unless it takes its schema from the request. `judge` binds by itself. */
   bind(declared: Declared | undefined): Binding;
   judge(choices: readonly Choice[], context: JudgeContext): Verdict;

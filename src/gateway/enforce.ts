@@ -3,10 +3,11 @@ import { RequestKey } from '../queue/dedupe.ts';
 import { isFinal, type StoredItem } from '../queue/item.ts';
 import { retryWhileUnavailable } from '../store/retry.ts';
 import type { Call } from '../upstream/types.ts';
+import { crossCheck, needsCrossCheck } from './cross-check.ts';
 import type { Failover, UpstreamAnswer } from './failover.ts';
 import { explainFailure } from './failure.ts';
 import { closeAfterOutage, hold } from './hold.ts';
-import type { Decision, Policy } from './policy.ts';
+import type { Chosen, Decision, Policy } from './policy.ts';
 import { storedReply } from './stored-reply.ts';
 import type { Gateway, RequestContext, Result } from './types.ts';
 import { resolutionOf, type Validated, validate } from './validate.ts';
@@ -46,6 +47,12 @@ export class EnforcePolicy implements Policy<Validated, Result> {
 
   decide(answer: UpstreamAnswer): Decision<Validated> {
     return validate(this.gateway, this.context, this.contract, answer);
+  }
+
+  crossCheck(first: Chosen<Validated>, failover: Failover): Promise<Chosen<Validated>> | undefined {
+    const { gateway, context, contract } = this;
+    if (!needsCrossCheck(gateway, context, first.reply)) return undefined;
+    return crossCheck(gateway, context, contract, failover, first);
   }
 
   async deliver(reply: Validated, _failover: Failover, item: StoredItem | undefined): Promise<Result> {

@@ -13,12 +13,22 @@ export interface Ended<Result> {
   seconds: number;
 }
 
+/** Two models' verdicts on one request. `own` is the model under suspicion. */
+export interface Comparison {
+  kind: 'cross_check' | 'unheard';
+  context: RequestContext;
+  own: { upstream: Upstream; verdict: Verdict };
+  /** It has no verdict if it failed or was late. */
+  other: { upstream: Upstream; verdict: Verdict | undefined };
+}
+
 /** What happens to traffic, for whatever counts or watches it. A listener neither waits nor throws. */
 export type Events = EventEmitter<{
   arrived: [RequestContext];
   /** One call to one model. The canary's have no context. `side` marks a side endpoint's. */
   call: [{ context: RequestContext | undefined; model: Model; purpose: Purpose; outcome: Outcome; side?: boolean }];
-  judged: [{ context: RequestContext; upstream: Upstream; verdict: Verdict }];
+  judged: [{ context: RequestContext; upstream: Upstream; verdict: Verdict; continues?: boolean | undefined }];
+  compared: [Comparison];
   delivered: [Ended<Delivered>];
   held: [Ended<Held>];
   refused: [Ended<Refused>];

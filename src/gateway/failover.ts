@@ -17,6 +17,8 @@ import type { Gateway, RequestContext } from './types.ts';
 export interface UpstreamAnswer {
   upstream: Upstream;
   outcome: Answered;
+  /** It is a later turn of a conversation that is kept on its model. */
+  continues?: boolean | undefined;
 }
 
 type CallOptions = Pick<Policy<unknown, unknown>, 'reading' | 'sink'>;
@@ -52,6 +54,10 @@ export class Failover {
     this.pools = snapshot.poolsOf(context.route);
   }
 
+  get deadline(): number {
+    return this.startedAt + this.gateway.config.timeouts.total;
+  }
+
   /** Whether a model has already given a reply that its policy rejected. */
   get isSecondOpinion(): boolean {
     return this.attempts.some(({ outcome }) => outcome === 'violation' || outcome === 'refusal');
@@ -61,7 +67,7 @@ export class Failover {
   async next(): Promise<UpstreamAnswer | undefined> {
     const { config, now: clock, random } = this.gateway;
     const { request, signal } = this.context;
-    const deadline = this.startedAt + config.timeouts.total;
+    const { deadline } = this;
     while (this.callsLeft > 0 && !signal.aborted) {
       const now = clock();
       const input = {
@@ -84,7 +90,7 @@ export class Failover {
         const { upstream } = step;
         const outcome = await this.call(upstream, deadline - now);
         if (outcome.kind === 'fault') this.faulted(upstream, outcome.fault, outcome.latencyMs);
-        else if (outcome.kind !== 'cancelled') return { upstream, outcome };
+        else if (outcome.kind !== 'cancelled') return { upstream, outcome, continues: this.conversation?.bound };
         else if (this.storeError) throw this.storeError;
         else if (signal.aborted) break;
         else this.note(upstream, NO_RETRY, { outcome: 'halted', latencyMs: outcome.latencyMs, violations: [] });

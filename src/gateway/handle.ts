@@ -28,19 +28,21 @@ export async function handle<Accepted, End>(
   if (settled) return settled;
 
   const failover = new Failover(gateway, context, snapshot, policy, conversation);
-  for (let answer = await failover.next(); answer; answer = await failover.next()) {
-    const decision = policy.decide(answer);
+  for (let first = await failover.next(); first; first = await failover.next()) {
+    const decision = policy.decide(first);
     if (decision.kind === 'reject') {
-      failover.setAside(answer, decision.verdict.kind, decision.verdict.violations);
+      failover.setAside(first, decision.verdict.kind, decision.verdict.violations);
       failover.limitTo(decision.moreCalls);
       continue;
     }
+    const accepted = { answer: first, reply: decision.reply };
+    const { answer, reply } = (await policy.crossCheck?.(accepted, failover)) ?? accepted;
     await failover.pin(answer);
     const [item, mayRelease] = await Promise.all([policy.findItem?.(), failover.mayRelease(answer.upstream)]);
     if (!mayRelease) failover.setAside(answer, 'halted');
     else if (context.signal.aborted && !failover.streaming) failover.setAside(answer, 'undelivered');
     // An identical request may have been held meanwhile. Delivering this reply would be a retry until it parses.
-    else return (await policy.answerFromQueue?.(item)) ?? policy.deliver(decision.reply, failover, item);
+    else return (await policy.answerFromQueue?.(item)) ?? policy.deliver(reply, failover, item);
   }
   return policy.fail(failover);
 }

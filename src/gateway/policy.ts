@@ -11,6 +11,12 @@ export type Decision<Accepted> =
   /** `moreCalls` is how many other models may still be asked. */
   | { kind: 'reject'; verdict: Exclude<Verdict, { kind: 'pass' }>; moreCalls: number };
 
+/** An accepted reply, with the answer that it was read from. */
+export interface Chosen<Accepted> {
+  answer: UpstreamAnswer;
+  reply: Accepted;
+}
+
 /** What one request's replies must pass, and what becomes of the request when one does or none does. */
 export interface Policy<Accepted, End> {
   /** How the providers' replies are read. */
@@ -24,6 +30,8 @@ export interface Policy<Accepted, End> {
   /** What the queue has settled for the request, if anything: it stays held, or it has an answer. */
   answerFromQueue?(item: StoredItem | undefined): Promise<End | undefined>;
   decide(answer: UpstreamAnswer): Decision<Accepted>;
+  /** Where an accepted reply is to wait for a second model's: whichever of the two should go out. */
+  crossCheck?(first: Chosen<Accepted>, failover: Failover): Promise<Chosen<Accepted>> | undefined;
   deliver(reply: Accepted, failover: Failover, item: StoredItem | undefined): End | Promise<End>;
   fail(failover: Failover): End | Promise<End>;
 }

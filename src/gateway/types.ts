@@ -8,6 +8,7 @@ import type { HoldReason } from '../queue/item.ts';
 import type { Store } from '../store/store.ts';
 import type { CallModel } from '../upstream/types.ts';
 import type { Affinity } from './affinity.ts';
+import type { Latencies } from './cross-check.ts';
 import type { Events } from './events.ts';
 import type { Rejections } from './rejections.ts';
 
@@ -67,6 +68,9 @@ export interface Gateway {
   holds: Holds;
   affinity: Affinity;
   rejections: Rejections;
+  latencies: Latencies;
+  /** The level below which a model's replies on a route are to be cross-checked now; 0 for none. */
+  watch: { checkBelow(route: Route, upstream: Upstream): number };
   callModel: CallModel;
   events: Events;
   now(): number;

@@ -16,19 +16,22 @@ export interface Validated {
   pass: Pass;
 }
 
+export function validated(upstream: Upstream, completion: Completion, pass: Pass): Validated {
+  return { upstream, completion: { ...completion, choices: pass.choices }, pass };
+}
+
 export function validate(
   { events }: Pick<Gateway, 'events'>,
   context: RequestContext,
   contract: Contract,
-  { upstream, outcome }: UpstreamAnswer,
+  { upstream, outcome, continues }: UpstreamAnswer,
 ): Decision<Validated> {
   const verdict = judgeOutcome(contract, upstream.model, context.request, outcome);
-  events.emit('judged', { context, upstream, verdict });
+  events.emit('judged', { context, upstream, verdict, continues });
   // The first model may have said "critical" where a second would say "low", so another is asked only by choice.
   if (verdict.kind !== 'pass') return { kind: 'reject', verdict, moreCalls: context.route.secondOpinion ? 1 : 0 };
   if (outcome.kind !== 'reply') throw new Error('Only a reply can pass a contract.');
-  const completion = { ...outcome.completion, choices: verdict.choices };
-  return { kind: 'accept', reply: { upstream, completion, pass: verdict } };
+  return { kind: 'accept', reply: validated(upstream, outcome.completion, verdict) };
 }
 
 export function resolutionOf({ upstream, pass }: Validated, now: number): Resolution {

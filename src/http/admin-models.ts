@@ -14,6 +14,7 @@ import { haltByHand } from '../models/halting.ts';
 import { promote } from '../models/promotion.ts';
 import { Recall, recallJson, recallOf } from '../models/recall.ts';
 import type { Upstream } from '../models/upstreams.ts';
+import { loadPairs, Pair } from '../monitor/pairs.ts';
 import { transact } from '../store/transaction.ts';
 import { requireRole } from './access.ts';
 import { type Api, describe, EXACT, Id, PAGE, Paging, Reason, SoughtRef } from './api.ts';
@@ -72,10 +73,20 @@ async function sendRecall(
 
 /** Halts, promotions, runs and the evidence for them. */
 export function adminModelRoutes(api: Api, service: Service): void {
-  const Promote = Type.Object({ model: Name, reason: Reason, force: Type.Optional(Type.Boolean()) }, EXACT);
+  const Promote = Type.Object(
+    {
+      model: Name,
+      reason: Reason,
+      force: Type.Optional(Type.Boolean()),
+      relearn: Type.Optional(
+        Type.Boolean({ description: 'How it answers from now on becomes its baseline for drift' }),
+      ),
+    },
+    EXACT,
+  );
   api.post(
     '/promote',
-    { schema: { ...describe('operator', 'Promote a halted or unproven model', Changed), body: Promote } },
+    { schema: { ...describe('operator', 'Promote a halted, suspended or unproven model', Changed), body: Promote } },
     async ({ body, caller }) => {
       const { app } = service;
       const upstream = upstreamNamed(app, body.model);
@@ -88,14 +99,20 @@ export function adminModelRoutes(api: Api, service: Service): void {
         throw new ApiError(
           409,
           'already_active',
-          `${body.model} is neither halted nor unproven, so there is nothing to promote.`,
+          `${body.model} is not halted, suspended or unproven, so there is nothing to promote.`,
         );
       if (promotion.kind === 'unsupported') {
-        const { halt, runs } = await loadEvidence(app, upstream);
-        const evidence = { halt, runs: runs.filter(({ finishedAt }) => finishedAt >= (halt?.at ?? '')) };
-        const message = `${body.model} was not promoted. ${halt ? `${halt.reason} ` : ''}${promotion.objection} Run the canary, or promote with force.`;
+        const { halt, runs, state } = await loadEvidence(app, upstream);
+        const evidence = {
+          halt,
+          suspensions: state.suspensions,
+          runs: runs.filter(({ finishedAt }) => finishedAt >= (halt?.at ?? '')),
+        };
+        const cause = halt ?? state.suspensions[0];
+        const message = `${body.model} was not promoted. ${cause ? `${cause.reason} ` : ''}${promotion.objection} Run the canary, or promote with force.`;
         throw new ApiError(409, 'promotion_unsupported', message, { details: { evidence }, final: true });
       }
+      if (body.relearn) await app.watch.relearn(upstream);
       app.log.info({ model: body.model, by: caller, forced: promotion.forced }, 'promoted');
       return changed(app, upstream);
     },
@@ -156,7 +173,24 @@ export function adminModelRoutes(api: Api, service: Service): void {
     },
     ({ params, query }, reply) => sendRecall(service.app, params.name, query, reply),
   );
-  // The same two, for a name whose slashes are not escaped.
+  api.get(
+    '/models/:name/pairs',
+    {
+      schema: {
+        ...describe(
+          'reviewer',
+          "A model's latest replies beside another's, newest first",
+          Type.Object({ pairs: Type.Array(Pair) }),
+        ),
+        params: ByName,
+      },
+    },
+    async ({ params }) => {
+      const { app } = service;
+      return { pairs: await loadPairs(app.store, upstreamNamed(app, params.name).model.name, app.now()) };
+    },
+  );
+  // The first two, for a name whose slashes are not escaped.
   api.get(
     '/models/*',
     {

@@ -10,6 +10,7 @@ export const AuditEntry = Type.Object({
   by: Type.String({ description: "An admin's name, or `canary` or `gateway`" }),
   action: OneOf([
     'halt',
+    'suspend',
     'strike',
     'forgive',
     'promote',

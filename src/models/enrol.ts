@@ -1,11 +1,11 @@
 import type { Transaction } from '../store/transaction.ts';
 import { haltKeys, halts, liftId, lifts, putHalt, safeguard } from './halts.ts';
 import { bindingStates } from './records.ts';
+import { suspensionKeys } from './suspension.ts';
 import { twinsOf, type Upstream, type Upstreams } from './upstreams.ts';
 
 /** Puts a halt that stands under only one of a model's keys under the other too, so that no series of edits sheds it. */
-async function carryHalt(tx: Transaction, upstream: Upstream, upstreams: Upstreams): Promise<void> {
-  const keys = haltKeys(upstream);
+async function carryHalt(tx: Transaction, upstream: Upstream, upstreams: Upstreams, keys: string[]): Promise<void> {
   const [byName, byEndpoint] = await tx.getMany(halts, keys);
   const halt = byName ?? byEndpoint;
   if (!halt || (byName && byEndpoint)) return;
@@ -28,6 +28,10 @@ async function markUnanswered(tx: Transaction, upstream: Upstream): Promise<void
 /** Brings the stored standing in line with the configuration that is in use. */
 export async function enrol(tx: Transaction, upstreams: Upstreams): Promise<void> {
   await Promise.all(
-    [...upstreams.values()].flatMap((upstream) => [carryHalt(tx, upstream, upstreams), markUnanswered(tx, upstream)]),
+    [...upstreams.values()].flatMap((upstream) => [
+      carryHalt(tx, upstream, upstreams, haltKeys(upstream)),
+      ...upstream.bindings.map(({ route }) => carryHalt(tx, upstream, upstreams, suspensionKeys(route.name, upstream))),
+      markUnanswered(tx, upstream),
+    ]),
   );
 }

@@ -112,7 +112,7 @@ export class HaltMemory {
       const restoredHalts: string[] = [];
       for (const { halt, announced } of restored.values()) {
         if (announced) {
-          tx.put(latestHalts, halt.model, halt);
+          if (halt.route === undefined) tx.put(latestHalts, halt.model, halt);
           audit(tx, now, { by: 'gateway', action: 'restore_halt', subject: halt.model, reason: halt.reason });
           restoredHalts.push(halt.model);
         } else announce(tx, halt, now);

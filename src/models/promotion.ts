@@ -2,19 +2,20 @@ import { raise } from '../alerts/events.ts';
 import { newId } from '../store/id.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { audit } from './audit.ts';
-import { PROMOTED } from './decision.ts';
+import { NEWCOMER, PROMOTED } from './decision.ts';
 import { haltKeys, halts, liftId, lifts } from './halts.ts';
 import { recordFor, vouchedFor } from './proof.ts';
 import { type BindingState, bindingStates, type Halt } from './records.ts';
-import type { Registry } from './registry.ts';
+import type { Registry, StandingChange } from './registry.ts';
 import { isProven } from './snapshot.ts';
+import { covers, loadSuspensionStates, type Suspension, type SuspensionState, suspensionsIn } from './suspension.ts';
 import { twinsOf, type Upstream } from './upstreams.ts';
 
 export type Promotion =
   { kind: 'promoted'; forced: boolean } | { kind: 'already_active' } | { kind: 'unsupported'; objection: string };
 
-/** Why the evidence does not back a promotion, if it does not. `records` are in the order of `member.seats`. */
-export function objectionTo(
+/** Why the canary's runs do not back a promotion, if they do not. `records` are in the order of `member.seats`. */
+function objectionFromRuns(
   upstream: Upstream,
   standing: readonly Halt[],
   records: readonly (BindingState | undefined)[],
@@ -35,6 +36,22 @@ export function objectionTo(
   return undefined;
 }
 
+/**
+ * Why the evidence does not back a promotion, if it does not. A suspension needs a sound unheard sample, unless the canary
+ * has halted the model too: then its fixtures do show the fault, and a clean run shows that it is mended.
+ */
+export function objectionTo(
+  upstream: Upstream,
+  standing: readonly Halt[],
+  records: readonly (BindingState | undefined)[],
+  suspensions: readonly SuspensionState[],
+): string | undefined {
+  const needsRun = standing.length > 0 || !isProven(upstream, records);
+  const fromRuns = needsRun ? objectionFromRuns(upstream, standing, records) : undefined;
+  if (fromRuns || standing.some(({ cause }) => cause !== 'manual')) return fromRuns;
+  return suspensions.find(({ sample }) => sample.objection)?.sample.objection;
+}
+
 /** Gives the ids of the halts that it lifted. */
 async function lift(tx: Transaction, keys: readonly string[], promotion: string): Promise<string[]> {
   return (await tx.getMany(halts, keys)).flatMap((halt, index) => {
@@ -53,18 +70,41 @@ async function formerNames(tx: Transaction, { upstreams }: Registry, { id }: Hal
   return all.flatMap(([key, halt]) => (halt.id === id && key.startsWith('name:') && !inUse.includes(key) ? key : []));
 }
 
-/** The only way out of a halt. */
+/** Lifts suspensions under every key that they stand under, and starts the model anew on the routes that they covered. */
+async function liftSuspensions(
+  { tx, loadBindings }: StandingChange,
+  names: readonly Upstream[],
+  suspensions: readonly Suspension[],
+  promotion: string,
+): Promise<string[]> {
+  const ids = suspensions.map(({ id }) => id);
+  const keys = [...(await halts.all(tx.store))].flatMap(([key, { id }]) => (ids.includes(id) ? key : []));
+  for (const upstream of names) {
+    const records = await loadBindings(upstream);
+    upstream.bindings.forEach(({ key, route }, index) => {
+      if (!suspensions.some((suspension) => covers(suspension, route, upstream))) return;
+      const { halted: _, ...record } = { ...NEWCOMER, ...records[index] };
+      tx.put(bindingStates, key, { ...record, weight: PROMOTED.weight, promotion });
+    });
+  }
+  return lift(tx, keys, promotion);
+}
+
+/** The only way out of a halt or a suspension. */
 export function promote(
   registry: Registry,
   upstream: Upstream,
   act: { by: string; reason: string; force: boolean },
 ): Promise<Promotion> {
-  return registry.edit(async ({ tx, now, loadBindings }): Promise<Promotion> => {
+  return registry.edit(async (edit): Promise<Promotion> => {
+    const { tx, now, loadBindings } = edit;
     const found = await tx.getMany(halts, haltKeys(upstream));
     const standing = found.filter((halt) => halt !== undefined);
     const records = await loadBindings(upstream);
-    if (standing.length === 0 && isProven(upstream, records)) return { kind: 'already_active' };
-    const objection = objectionTo(upstream, standing, records);
+    const suspensions = suspensionsIn(await halts.all(tx.store), upstream);
+    const wasActive = standing.length === 0 && isProven(upstream, records);
+    if (wasActive && suspensions.length === 0) return { kind: 'already_active' };
+    const objection = objectionTo(upstream, standing, records, await loadSuspensionStates(tx.store, suspensions));
     if (objection && !act.force) return { kind: 'unsupported', objection };
 
     tx.urgent = true;
@@ -74,8 +114,11 @@ export function promote(
     // Other names for a halted endpoint are the same model, so they come back with it, each on its own last run.
     const [, endpointHalt] = found;
     const twins = endpointHalt ? twinsOf(registry.upstreams, upstream) : [];
-    const incidents = new Set<string>();
-    for (const freed of [upstream, ...twins]) {
+    const names = [upstream, ...twinsOf(registry.upstreams, upstream)];
+    const incidents = new Set(await liftSuspensions(edit, names, suspensions, promotion));
+    const action = forced ? 'force_promote' : 'promote';
+    if (wasActive) audit(tx, now, { by, action, subject: upstream.model.name, reason });
+    for (const freed of wasActive ? [] : [upstream, ...twins]) {
       for (const id of await lift(tx, haltKeys(freed), promotion)) incidents.add(id);
       const own = await loadBindings(freed);
       freed.bindings.forEach((binding, index) => {
@@ -89,7 +132,7 @@ export function promote(
           promotion,
         });
       });
-      audit(tx, now, { by, action: forced ? 'force_promote' : 'promote', subject: freed.model.name, reason });
+      audit(tx, now, { by, action, subject: freed.model.name, reason });
     }
     if (endpointHalt?.endpoint === upstream.endpoint)
       await lift(tx, await formerNames(tx, registry, endpointHalt), promotion);

@@ -9,9 +9,10 @@ import { haltKeys, historyOf, latestHalts, liftId, lifts } from './halts.ts';
 import { Halt } from './records.ts';
 import { lastCleanRunOf } from './registry.ts';
 import { type ModelSnapshot, recordsOf } from './snapshot.ts';
+import { isSuspension, LATE_ENTRY_MS, suspensionKeys } from './suspension.ts';
 
 export const RecallHalt = Type.Object({
-  ...Type.Pick(Halt, ['id', 'at', 'cause', 'reason', 'by']).properties,
+  ...Type.Pick(Halt, ['id', 'at', 'cause', 'reason', 'by', 'route']).properties,
   promotedAt: OrNull(Time),
 });
 export type RecallHalt = Static<typeof RecallHalt>;
@@ -31,21 +32,23 @@ export interface StoredRecall extends Omit<Recall, 'items' | 'changes'> {
   deliveries: Delivery[];
 }
 
-/** A reply that was confirmed just before a halt is entered just after it, and by another replica's clock. */
-const LATE_ENTRY_MS = 1000;
 /** An id starts with its time, in base 36. */
 const timeOfId = (id: string): number => Number.parseInt(id.slice(0, 9), 36);
 
-/** Every halt that a model has had, under its name or its endpoint. The one that stands comes first, then the newest. */
+/** Every halt and suspension that a model has had, under its name or its endpoint. Those that stand come first, then the newest. */
 async function haltsOf(store: Store, own: ModelSnapshot): Promise<(Omit<Halt, 'evidence'> & RecallHalt)[]> {
-  const keys = haltKeys(own.upstream);
+  const { upstream, suspensions } = own;
+  const keys = [
+    ...haltKeys(upstream),
+    ...upstream.bindings.flatMap(({ route }) => suspensionKeys(route.name, upstream)),
+  ];
   const histories = await Promise.all(keys.map((key) => historyOf(key).all(store)));
   const latest = await latestHalts.get(store, own.upstream.model.name);
   const past = new Map([
     ...histories.flatMap((history) => [...history]),
     ...(latest ? [[latest.id, latest] as const] : []),
   ]);
-  const standing = new Map(own.halts.map((halt) => [halt.id, halt]));
+  const standing = new Map([...own.halts, ...suspensions].map((halt) => [halt.id, halt]));
   const lifted = [...past.values()].filter(({ id }) => !standing.has(id)).sort((a, b) => (a.id < b.id ? 1 : -1));
   const promotions = await Promise.all(
     lifted.map((halt) =>
@@ -66,7 +69,8 @@ async function haltsOf(store: Store, own: ModelSnapshot): Promise<(Omit<Halt, 'e
 
 /**
  * What a model delivered between a halt and the last clean run before it: the named halt, or else the latest. For a
- * model that was never halted, since its last clean run. Undefined if it has had no halt with that id.
+ * suspension, what it delivered on that route since before its fall. For a model that was never halted, since its last
+ * clean run. Undefined if it has had no halt with that id.
  */
 export async function recallOf(
   { store, ledger, now }: { store: Store; ledger: Ledger; now(): number },
@@ -78,9 +82,10 @@ export async function recallOf(
   const halt = haltId === undefined ? found[0] : found.find(({ id }) => id === haltId);
   if (!halt && haltId !== undefined) return undefined;
 
-  const since = halt ? halt.lastCleanRun : lastCleanRunOf(upstream, recordsOf(own), now());
+  const suspension = halt && isSuspension(halt) ? halt : undefined;
+  const since = halt ? (suspension?.since ?? halt.lastCleanRun) : lastCleanRunOf(upstream, recordsOf(own), now());
   const endpoint = halt?.endpoint ?? upstream.endpoint;
-  const { deliveries, truncated } = await ledger.read(
+  const { deliveries: all, truncated } = await ledger.read(
     // The name may have stood for another endpoint on another replica.
     endpoint === upstream.endpoint
       ? [{ endpoint }]
@@ -88,7 +93,16 @@ export async function recallOf(
     since ? Date.parse(since) : 0,
     halt?.promotedAt ? Math.min(Date.parse(halt.at) + LATE_ENTRY_MS, Date.parse(halt.promotedAt)) : undefined,
   );
-  const halts = found.map(({ id, at, cause, reason, by, promotedAt }) => ({ id, at, cause, reason, by, promotedAt }));
+  const deliveries = suspension ? all.filter(([, , , route]) => route === suspension.route) : all;
+  const halts = found.map(({ id, at, cause, reason, by, route, promotedAt }) => ({
+    id,
+    at,
+    cause,
+    reason,
+    by,
+    route,
+    promotedAt,
+  }));
   return { halt: halts.find(({ id }) => id === halt?.id) ?? null, halts, since: since ?? null, truncated, deliveries };
 }
 

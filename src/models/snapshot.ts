@@ -9,11 +9,15 @@ import { type Matrix, UNPROBED } from './ladder.ts';
 import { isProvenOn, recordFor } from './proof.ts';
 import { pauses, type Recheck, rechecks } from './rechecks.ts';
 import { type BindingState, bindingStates, type Halt, type ProbeReport, probeReports } from './records.ts';
+import { covers, type Suspension, suspensionsIn } from './suspension.ts';
 import type { Upstream, Upstreams } from './upstreams.ts';
 
 export interface ModelSnapshot {
   upstream: Upstream;
   halts: Halt[];
+  suspensions: Suspension[];
+  /** From any route. */
+  suspended: boolean;
   rechecks: Recheck[];
   /** A route that only observed it now enforces, and has not yet run it. */
   leftObserving: boolean;
@@ -136,7 +140,7 @@ function candidateOf(snapshot: ModelSnapshot, route: Route): RouteCandidate {
   return {
     upstream,
     standing,
-    suspended: false,
+    suspended: binding !== undefined && snapshot.suspensions.some((each) => covers(each, binding.route, upstream)),
     rechecking: open.length > 0,
     verdictNear: open.some(({ stalled }) => !stalled),
     needsProof,
@@ -164,10 +168,13 @@ async function loadModel(
   ]);
   const records = upstream.bindings.map((binding, index) => recordFor(binding, raw[index]));
   const halts = haltKeys(upstream).flatMap((key) => allHalts.get(key) ?? []);
+  const suspensions = suspensionsIn(allHalts, upstream);
   const byRoute = new Map(upstream.bindings.map(({ route }, index) => [route.name, records[index]]));
   return {
     upstream,
     halts,
+    suspensions,
+    suspended: suspensions.length > 0,
     rechecks: allRechecks.filter((recheck) => pauses(recheck, upstream)),
     leftObserving: upstream.bindings.some(({ needsProof }, index) => needsProof && records[index]?.observed),
     standing: standingOf(overallStanding(upstream, records), halts.length > 0),

@@ -1,231 +1,171 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import { fingerprintsOf, withFingerprints } from '../canary/fingerprints.ts';
 import { SettingsSampler } from '../canary/live-settings.ts';
-import { sameCause } from '../canary/schedule.ts';
 import type { Route } from '../config/types.ts';
-import { highest } from '../contract/severity.ts';
 import type { Events } from '../gateway/events.ts';
-import { canaryStates, type TriggerCause } from '../models/canary-state.ts';
-import type { Registry } from '../models/registry.ts';
+import type { RequestContext } from '../gateway/types.ts';
 import type { Snapshot } from '../models/snapshot.ts';
 import type { Upstream } from '../models/upstreams.ts';
-import type { Completion } from '../protocol/types.ts';
-import type { Store } from '../store/store.ts';
-import { Table } from '../store/table.ts';
-import type { Transaction } from '../store/transaction.ts';
+import { openingOf } from '../protocol/conversation.ts';
 import { transact } from '../store/transaction.ts';
-import { type DriftState, forget, freshDrift, observe } from './drift.ts';
+import { forget, reaches } from './drift.ts';
+import { storedEvidence } from './evidence-store.ts';
+import { PairLog } from './pairs.ts';
+import { RouteEvidence } from './route-evidence.ts';
+import type { Observation } from './signals.ts';
+import { actOn, type SuspendDeps } from './suspend.ts';
+import { RunTriggers } from './triggers.ts';
+import { traitsOf, watched } from './watched-route.ts';
 
-interface StoredDrift {
-  state: DriftState;
-  /** What each model was when its replies were counted. After a halt, a promotion or a change, they say nothing of it. */
-  eras: Record<string, string>;
-}
+/** Evidence that is older than this is read again when a request arrives, while its model is answering. */
+const FRESH_MS = 1000;
+const CONVERSATIONS = { max: 10_000, quietMs: 3_600_000 };
 
-/** One client's replies on one route. Clients are kept apart, so that one's junk cannot hide a fall in another's. */
-interface Stream {
-  route: Route;
-  client: string;
-  models: string[];
-  levels: number[];
-  /** The stored state and this process's replies since, to notice a fall without waiting for the next write. */
-  preview: DriftState | undefined;
-}
-
-interface PendingTriggers {
-  causes: TriggerCause[];
-  /** Each unfamiliar mark, with the client that saw it. */
-  marks: Map<string, string>;
-}
-
-const drifts = new Table<StoredDrift>('drift');
-/** While the store takes no writes, a stream stops growing here. */
-const STREAM_CAP = 100_000;
-const MARKS_CAP = 64;
-
-/** Reads live traffic for reasons to bring a model's next run forward. It never strikes or halts. */
+/** Weighs live replies. It calls for cross-checks, brings canary runs forward, and suspends; it never strikes or halts. */
 export class DriftMonitor {
-  private readonly streams = new Map<Route, Map<string, Stream>>();
-  private signs = new Map<Upstream, PendingTriggers>();
-  private readonly familiar = new Map<Upstream, LRUCache<string, true>>();
+  private readonly routes = new Map<Route, RouteEvidence>();
+  /** Requests that a model has failed. They are the hard ones, so a second opinion on one is no fair sample. */
+  private readonly failed = new WeakSet<RequestContext>();
+  /** The models that have replied since the last flush, and against which the evidence is overwhelming. */
+  private readonly due = new Map<RouteEvidence, Set<Upstream>>();
+  /** When each conversation last counted. */
+  private readonly conversations = new LRUCache<string, number>({ max: CONVERSATIONS.max });
   private readonly serially = pLimit(1);
   private readonly sampler: SettingsSampler;
+  private readonly triggers: RunTriggers;
+  private readonly pairs: PairLog;
 
-  constructor(private readonly deps: { store: Store; registry: Registry; now(): number; onUrgent(): void }) {
+  constructor(
+    routes: Iterable<Route>,
+    private readonly deps: SuspendDeps & { onUrgent(): void },
+  ) {
     this.sampler = new SettingsSampler(deps);
+    this.triggers = new RunTriggers(deps.registry);
+    this.pairs = new PairLog(deps);
+    for (const each of [...routes].flatMap((route) => watched(route) ?? []))
+      this.routes.set(each.route, new RouteEvidence(each));
   }
 
   subscribe(events: Events): void {
-    events.on('arrived', ({ route, request }) => this.sampler.offer(route, request));
-    events.on('call', ({ context, model, outcome }) => {
-      if (outcome.kind !== 'fault' || outcome.fault.code !== 'rejected') return;
-      // A setting that the provider rejects may be one that the model was proven without. All clients share this cause.
-      if (context?.request.protocol.settings.has(outcome.fault.param ?? ''))
-        this.raise(this.deps.registry.upstreams.get(model.name) as Upstream, { kind: 'violation', client: '' });
+    this.triggers.subscribe(events);
+    events.on('arrived', ({ route, request }) => {
+      this.sampler.offer(route, request);
+      this.refresh(route);
     });
-    events.on('judged', ({ context, upstream, verdict }) => {
-      if (verdict.kind !== 'pass') this.raise(upstream, { kind: 'violation', client: context.client });
+    events.on('judged', ({ context, upstream, verdict, continues }) => {
+      const evidence = this.routes.get(context.route);
+      const traits = evidence && traitsOf(evidence.watched.contract, verdict);
+      if (!traits || this.failed.has(context)) return;
+      if (!traits.valid) this.failed.add(context);
+      if (continues && this.isRepeat(context, upstream)) return;
+      this.add(evidence, upstream, { model: upstream.model.name, at: this.deps.now(), ...traits });
     });
-    events.on('delivered', ({ context: { route, client }, result: { upstream, completion, pass, queueId } }) => {
-      if (upstream && !queueId)
-        this.delivered(upstream, route, client, completion, highest(pass?.answers ?? [])?.level);
+    events.on('compared', (comparison) => {
+      this.pairs.add(comparison);
+      const { kind, context, own, other } = comparison;
+      const evidence = this.routes.get(context.route);
+      if (kind !== 'cross_check' || !evidence || !other.verdict || this.failed.has(context)) return;
+      const [first, second] = [own.verdict, other.verdict].map((each) => traitsOf(evidence.watched.contract, each));
+      if (!first || second?.level === undefined) return;
+      const model = own.upstream.model.name;
+      this.add(evidence, own.upstream, { model, at: this.deps.now(), ...first, secondLevel: second.level });
     });
   }
 
-  private delivered(
-    upstream: Upstream,
-    route: Route,
-    client: string,
-    completion: Completion,
-    level: number | undefined,
-  ): void {
-    for (const mark of fingerprintsOf(completion)) this.noteMark(upstream, client, mark);
-    const levels = route.contract?.levels.length ?? 0;
-    if (level === undefined || levels < 2) return;
-    const stream = this.streamOf(route, client);
-    if (stream.levels.length >= STREAM_CAP) return;
-    stream.models.push(upstream.model.name);
-    stream.levels.push(level);
-    if (stream.preview && observe(stream.preview, upstream.model.name, level, levels)) this.deps.onUrgent();
+  /** The level below which this model's replies on this route are to be cross-checked now; 0 for none. */
+  checkBelow(route: Route, { model }: Upstream): number {
+    return this.routes.get(route)?.assessmentOf(model.name)?.checkBelow ?? 0;
   }
 
-  /** Folds what this process has seen into what the replicas share. */
+  /** Shares what this process has seen, and acts on it. No step's failure keeps the later ones from being tried. */
   flush(): Promise<void> {
-    return this.serially(() => this.write());
-  }
-
-  /** The settings go first, for the run that a sign starts. No write's failure keeps the signs from being tried. */
-  private async write(): Promise<void> {
-    const busy = [...this.streams.values()]
-      .flatMap((byClient) => [...byClient.values()])
-      .filter(({ levels }) => levels.length > 0);
-    try {
-      await this.sampler.flush();
-      if (busy.length > 0) await this.foldStreams(busy, await this.deps.registry.snapshot());
-    } finally {
-      await this.writeSigns();
-    }
-  }
-
-  private async writeSigns(): Promise<void> {
-    if (this.signs.size === 0) return;
-    const signs = this.signs;
-    this.signs = new Map();
-    try {
-      await this.deps.registry.edit(async ({ tx }) => {
-        for (const [upstream, seen] of signs) await addToPlan(tx, upstream, seen);
-      });
-    } catch (error) {
-      for (const [upstream, { causes, marks }] of signs) {
-        for (const cause of causes) this.raise(upstream, cause);
-        for (const [mark, client] of marks) this.keepMark(upstream, client, mark);
-      }
-      throw error;
-    }
-  }
-
-  private async foldStreams(streams: Stream[], snapshot: Snapshot): Promise<void> {
-    const counts = streams.map(({ levels }) => levels.length);
-    // Raised before the commit, which may reset the test and then lose its acknowledgement.
-    const foldOne = async (tx: Transaction, stream: Stream, index: number): Promise<DriftState> => {
-      const { state, fallen } = await fold(tx, stream, counts[index] as number, snapshot);
-      for (const model of fallen)
-        this.raise(this.deps.registry.upstreams.get(model) as Upstream, { kind: 'drift', client: stream.client });
-      return state;
-    };
-    const folded = await transact(this.deps.store, (tx) =>
-      Promise.all(streams.map((stream, index) => foldOne(tx, stream, index))),
-    );
-    folded.forEach((state, index) => {
-      const stream = streams[index] as Stream;
-      stream.models.splice(0, counts[index]);
-      stream.levels.splice(0, counts[index]);
-      stream.preview = state;
-      if (feed(state, stream, stream.levels.length).size > 0) this.deps.onUrgent();
+    return this.serially(async () => {
+      const errors: unknown[] = [];
+      // The settings go before the triggers, for the run that a trigger starts.
+      for (const step of [
+        this.sampler,
+        { flush: () => this.sync() },
+        { flush: () => this.act() },
+        this.pairs,
+        this.triggers,
+      ])
+        await step.flush().catch((error: unknown) => errors.push(error));
+      if (errors.length > 0) throw errors[0];
     });
   }
 
-  private streamOf(route: Route, client: string): Stream {
-    const byClient = this.streams.get(route) ?? new Map<string, Stream>();
-    let stream = byClient.get(client);
-    if (!stream) {
-      stream = { route, client, models: [], levels: [], preview: undefined };
-      this.streams.set(route, byClient.set(client, stream));
-      this.deps.onUrgent();
+  /** Forgets how a model used to answer, on every route, so that how it answers now becomes its baseline. */
+  async relearn({ model }: Upstream): Promise<void> {
+    await this.flush();
+    await transact(this.deps.store, async (tx) => {
+      for (const { watched } of this.routes.values()) {
+        const stored = await tx.get(storedEvidence, watched.id);
+        if (!stored) continue;
+        forget(stored.evidence, model.name);
+        tx.put(storedEvidence, watched.id, stored);
+      }
+    });
+    for (const evidence of this.routes.values()) evidence.wanted = true;
+    await this.flush();
+  }
+
+  /** A conversation stays on one model and on one subject, so its later turns count once an hour between them. */
+  private isRepeat({ client, session, request }: RequestContext, { model }: Upstream): boolean {
+    const key = `${model.name} ${client} ${session ?? openingOf(request)}`;
+    const now = this.deps.now();
+    if (Math.abs(now - (this.conversations.get(key) ?? 0)) < CONVERSATIONS.quietMs) return true;
+    this.conversations.set(key, now);
+    return false;
+  }
+
+  private refresh(route: Route): void {
+    const evidence = this.routes.get(route);
+    if (!evidence || evidence.needsSync || Math.abs(this.deps.now() - evidence.syncedAt) < FRESH_MS) return;
+    evidence.wanted = true;
+    this.deps.onUrgent();
+  }
+
+  private add(evidence: RouteEvidence, upstream: Upstream, observation: Observation): void {
+    const before = evidence.assessmentOf(observation.model)?.finding?.stage;
+    evidence.add(observation);
+    if (this.review(evidence, upstream, before)) this.deps.onUrgent();
+  }
+
+  /** Notes what a model's stage calls for, and says whether it has just risen to one that should not wait. */
+  private review(evidence: RouteEvidence, upstream: Upstream, before: Parameters<typeof reaches>[0]): boolean {
+    const stage = evidence.assessmentOf(upstream.model.name)?.finding?.stage;
+    if (!stage || !reaches(stage, 'suspect')) return false;
+    if (!reaches(before, 'suspect')) this.triggers.raise(upstream, { kind: 'drift', client: '' });
+    if (reaches(stage, 'fallen')) this.due.set(evidence, (this.due.get(evidence) ?? new Set<Upstream>()).add(upstream));
+    return !reaches(before, stage);
+  }
+
+  private async sync(): Promise<void> {
+    const stale = [...this.routes.values()].filter(({ needsSync }) => needsSync);
+    if (stale.length === 0) return;
+    const snapshot = await this.deps.registry.snapshot();
+    await Promise.all(stale.map((evidence) => this.syncRoute(evidence, snapshot)));
+  }
+
+  /** The replicas' replies together may show what no one replica's did. */
+  private async syncRoute(evidence: RouteEvidence, snapshot: Snapshot): Promise<void> {
+    const { route } = evidence.watched;
+    const serving = snapshot.poolsOf(route).all.filter(({ upstream }) => !snapshot.blockOn(route, upstream));
+    const before = serving.map(({ upstream }) => evidence.assessmentOf(upstream.model.name)?.finding?.stage);
+    await evidence.sync(this.deps.store, snapshot, this.deps.now());
+    for (const [index, { upstream }] of serving.entries()) this.review(evidence, upstream, before[index]);
+  }
+
+  private async act(): Promise<void> {
+    for (const [evidence, upstreams] of this.due) {
+      for (const upstream of upstreams) {
+        const snapshot = await this.deps.registry.snapshot();
+        const { watched, stored } = evidence;
+        const finding = evidence.assessmentOf(upstream.model.name)?.finding;
+        if (stored && finding && reaches(finding.stage, 'fallen') && !snapshot.blockOn(watched.route, upstream))
+          await actOn(this.deps, { watched, upstream, finding, stored }, snapshot);
+        upstreams.delete(upstream);
+      }
     }
-    return stream;
   }
-
-  private noteMark(upstream: Upstream, client: string, mark: string): void {
-    const familiar = this.familiar.get(upstream) ?? new LRUCache<string, true>({ max: MARKS_CAP });
-    if (familiar.has(mark)) return;
-    this.familiar.set(upstream, familiar.set(mark, true));
-    this.keepMark(upstream, client, mark);
-  }
-
-  private keepMark(upstream: Upstream, client: string, mark: string): void {
-    const { marks } = this.signsOf(upstream);
-    if (marks.size < MARKS_CAP) marks.set(mark, client);
-  }
-
-  private raise(upstream: Upstream, cause: TriggerCause): void {
-    const { causes } = this.signsOf(upstream);
-    if (!causes.some((other) => sameCause(other, cause))) causes.push(cause);
-  }
-
-  private signsOf(upstream: Upstream): PendingTriggers {
-    const signs = this.signs.get(upstream) ?? { causes: [], marks: new Map() };
-    this.signs.set(upstream, signs);
-    return signs;
-  }
-}
-
-/** Runs a stream's first `count` replies through the test, and gives the models whose severities fell. */
-function feed(state: DriftState, { route, models, levels }: Stream, count: number): Set<string> {
-  const fallen = new Set<string>();
-  for (let index = 0; index < count; index++) {
-    const model = models[index] as string;
-    if (observe(state, model, levels[index] as number, route.contract?.levels.length ?? 0)) fallen.add(model);
-  }
-  return fallen;
-}
-
-async function fold(
-  tx: Transaction,
-  stream: Stream,
-  count: number,
-  snapshot: Snapshot,
-): Promise<{ state: DriftState; fallen: Set<string> }> {
-  const { route, client } = stream;
-  const id = `${route.name} ${client} ${route.contract?.hash}`;
-  const stored = (await tx.get(drifts, id)) ?? { state: freshDrift(), eras: {} };
-  const eras = Object.fromEntries(
-    [...route.models, ...route.fallback].map((model) => {
-      const { upstream, bindings, standing } = snapshot.of(model);
-      return [
-        model.name,
-        `${upstream.bindings.find((binding) => binding.route === route)?.key} ${bindings.get(route.name)?.promotion} ${standing.halted}`,
-      ];
-    }),
-  );
-  for (const [model, era] of Object.entries(stored.eras)) if (eras[model] !== era) forget(stored.state, model);
-  const fallen = feed(stored.state, stream, count);
-  tx.put(drifts, id, { state: stored.state, eras });
-  return { state: stored.state, fallen };
-}
-
-async function addToPlan(tx: Transaction, upstream: Upstream, { causes, marks }: PendingTriggers): Promise<void> {
-  const plan = await tx.get(canaryStates, upstream.planKey);
-  if (!plan || upstream.bindings.length === 0) return;
-  const fingerprints = withFingerprints(plan.fingerprints, marks.keys());
-  const surprised = [...marks].filter(
-    ([mark]) => plan.fingerprints.length > 0 && withFingerprints(plan.fingerprints, [mark]) !== plan.fingerprints,
-  );
-  const raised = [...plan.raised];
-  for (const cause of [...causes, ...surprised.map(([, client]): TriggerCause => ({ kind: 'fingerprint', client }))]) {
-    if (!raised.some((other) => sameCause(other, cause))) raised.push(cause);
-  }
-  if (raised.length > plan.raised.length || fingerprints !== plan.fingerprints)
-    tx.put(canaryStates, upstream.planKey, { ...plan, raised, fingerprints });
 }

@@ -1,198 +1,145 @@
-/** Of `replies`, how many reached some level. Old replies fade, so these are not whole numbers. */
-interface Counts {
-  replies: number;
-  reached: number;
-}
+import { type Counts, rateOf } from './likelihood.ts';
+import { type Observation, shows, type Test } from './signals.ts';
+import {
+  addCrossCheck,
+  addReply,
+  type CusumWindow,
+  dropSuspicion,
+  freshTrack,
+  isAlone,
+  none,
+  type Track,
+  usualForPeers,
+  weighOwn,
+  weighPeers,
+} from './track.ts';
 
-/** A model's replies since one CUSUM last stood at zero, and what the other models said meanwhile. */
-interface CusumWindow extends Counts {
-  /** The other models' running totals when it began. */
-  othersReached: number;
-  othersExpected: number;
-}
-
-/** What is known of how often a model, or a whole route, reaches one level. */
-interface Rate {
-  baseline: Counts;
-  /** Running totals: replies that reached the level, and how many the baselines predicted. */
-  reached: number;
-  expected: number;
-}
-
-interface ModelRate extends Rate {
-  collapse: CusumWindow;
-  halving: CusumWindow;
-}
-
-/** Plain JSON. Each `rates` has one entry for each level above the lowest. */
-export interface DriftState {
-  rates: Rate[];
-  models: { name: string; rates: ModelRate[] }[];
-}
-
-/** A fall that one CUSUM looks for: the share of the rate that is left, and a scale for the gap between false alarms. */
-interface Fall {
-  left: number;
-  patience: number;
-}
-
-const COLLAPSE: Fall = { left: 0.02, patience: 8000 };
-const HALVING: Fall = { left: 0.5, patience: 1000 };
-/** In nats. The least evidence that triggers, however rare the level. */
-const MIN_EVIDENCE = 4;
-/** A model's first replies are only learnt from. */
-const WARM_UP = 20;
-/** Below this many replies, a baseline leans on the route's. */
-const YOUNG = 100;
-/** A baseline stands for at most this many replies. */
-const MEMORY = 1000;
-/** A fall that all the models share for this many of one model's replies becomes the baseline. */
-const LASTING = 400;
-/** Above this share of their usual rate, the others' fall may be chance, and rebasing would discard the evidence. */
-const LOW_TIDE = 0.75;
-/** Imagined replies at the usual rate, so that a handful of replies from the others excuses little. */
-const TIDE_PRIOR = 3;
-/** Keeps the evidence from one reply finite when a model has always reached the level. */
-const MAX_RATE = 0.95;
-
-const freshRate = (): Rate => ({ baseline: { replies: 0, reached: 0 }, reached: 0, expected: 0 });
-const freshStretch = (): CusumWindow => ({ replies: 0, reached: 0, othersReached: 0, othersExpected: 0 });
-const freshModelRate = (): ModelRate => ({ ...freshRate(), collapse: freshStretch(), halving: freshStretch() });
-
-export function freshDrift(): DriftState {
-  return { rates: [], models: [] };
-}
-
-/** Drops a model's past, so that it warms up again. */
-export function forget(state: DriftState, model: string): void {
-  state.models = state.models.filter(({ name }) => name !== model);
-}
-
-function learn(baseline: Counts, { replies, reached }: Counts): void {
-  const kept = Math.min(1, MEMORY / (baseline.replies + replies || 1));
-  baseline.replies = (baseline.replies + replies) * kept;
-  baseline.reached = (baseline.reached + reached) * kept;
-}
-
-function empty(stretch: CusumWindow): void {
-  stretch.replies = 0;
-  stretch.reached = 0;
-}
-
-/** Replies enter the baselines only here, once the more sensitive CUSUM has cleared them or raised its alarm. */
-function settle(own: ModelRate, route: Rate): void {
-  learn(own.baseline, own.halving);
-  learn(route.baseline, own.halving);
-  empty(own.halving);
-}
-
-/** A young baseline moves towards the route's by at most its standard error, which leaves a lenient model lenient. */
-function usualRate({ replies, reached }: Counts, route: Counts): number {
-  const own = reached / replies;
-  if (replies >= YOUNG) return Math.min(own, MAX_RATE);
-  const error = Math.sqrt(reached * (1 - own) + 1) / replies;
-  return Math.min(Math.max(route.reached / route.replies, own - error), own + error, MAX_RATE);
-}
-
-/** The CUSUM's value: the log-likelihood ratio of the fall against `rate`, over the stretch. */
-function evidence({ replies, reached }: Counts, { left }: Fall, rate: number): number {
-  return reached * Math.log(left) + (replies - reached) * Math.log((1 - left * rate) / (1 - rate));
-}
-
-/** The share of their usual rate that the other models kept during the stretch; 1 when there are none. */
-function peerRatio(stretch: CusumWindow, own: Rate, route: Rate): number {
-  const reached = route.reached - own.reached - stretch.othersReached;
-  const expected = route.expected - own.expected - stretch.othersExpected;
-  return Math.min(1, (reached + TIDE_PRIOR) / (expected + TIDE_PRIOR));
-}
-
-function extend(stretch: CusumWindow, reached: number, own: Rate, route: Rate): void {
-  if (stretch.replies === 0) {
-    stretch.othersReached = route.reached - own.reached;
-    stretch.othersExpected = route.expected - own.expected;
-  }
-  stretch.replies++;
-  stretch.reached += reached;
-}
-
-/** `shared` is a fall against the model's own past that the other models' fall explains. */
-type CusumStatus = 'clear' | 'open' | 'shared' | 'drift';
-
-function weigh(stretch: CusumWindow, fall: Fall, rate: number, own: Rate, route: Rate, tests: number): CusumStatus {
-  const alone = evidence(stretch, fall, rate);
-  if (alone <= 0) return 'clear';
-  if (alone < MIN_EVIDENCE) return 'open';
-  // A commoner level, or one more level, gives chance more tries.
-  const needed = Math.max(MIN_EVIDENCE, Math.log(fall.patience * rate * tests));
-  if (alone < needed) return 'open';
-  return evidence(stretch, fall, rate * peerRatio(stretch, own, route)) < needed ? 'shared' : 'drift';
-}
-
-/** A lasting fall in all the models is the new normal. All move at once, or the last to learn it would stand out. */
-function rebase(state: DriftState, index: number, tide: number): void {
-  (state.rates[index] as Rate).baseline.reached *= tide;
-  for (const { rates } of state.models) {
-    const own = rates[index] as ModelRate;
-    own.baseline.reached *= tide;
-    empty(own.collapse);
-    empty(own.halving);
-  }
-}
-
-/** Takes one reply into the two CUSUMs of one level. `reached` is 1 or 0. */
-function drifted(state: DriftState, index: number, own: ModelRate, reached: number): boolean {
-  const route = state.rates[index] as Rate;
-  extend(own.halving, reached, own, route);
-  if (own.baseline.replies < WARM_UP) {
-    settle(own, route);
-    return false;
-  }
-  extend(own.collapse, reached, own, route);
-  const rate = usualRate(own.baseline, route.baseline);
-  own.reached += reached;
-  own.expected += rate;
-  route.reached += reached;
-  route.expected += rate;
-
-  const collapse = weigh(own.collapse, COLLAPSE, rate, own, route, state.rates.length);
-  const halving = weigh(own.halving, HALVING, rate, own, route, state.rates.length);
-  if (collapse === 'drift' || halving === 'drift') return true;
-  if (collapse === 'clear') empty(own.collapse);
-  if (halving === 'clear') settle(own, route);
-  if (halving === 'shared' && own.halving.replies >= LASTING) {
-    const tide = peerRatio(own.halving, own, route);
-    if (tide < LOW_TIDE) rebase(state, index, tide);
-  }
-  return false;
-}
-
-function ratesOf(state: DriftState, name: string, levels: number): ModelRate[] {
-  const length = Math.max(0, levels - 1);
-  if (state.rates.length !== length) {
-    state.rates = Array.from({ length }, freshRate);
-    state.models = [];
-  }
-  for (const model of state.models) if (model.name === name) return model.rates;
-  const rates = Array.from({ length }, freshModelRate);
-  state.models.push({ name, rates });
-  return rates;
+/** What live traffic has shown of one route's models. Plain JSON; each array is in the order of the route's tests. */
+export interface Evidence {
+  totals: Counts[];
+  models: { name: string; tracks: Track[] }[];
 }
 
 /**
- * Takes in one delivered reply, whose `level` counts from 0, the lowest of `levels`. True means that the model's
- * severities have fallen and its run should be brought forward; its tests then start over. So does the whole state
- * when `levels` changes.
+ * In rising order. `low` calls for cross-checks, and `suspect` for a canary run too. `fallen` is overwhelming against
+ * the model's own past, with no peer to compare it with. `failing` is overwhelming against its peers as well.
  */
-export function observe(state: DriftState, model: string, level: number, levels: number): boolean {
-  const rates = ratesOf(state, model, levels);
-  let triggered = false;
-  for (let index = 0; index < rates.length; index++) {
-    if (drifted(state, index, rates[index] as ModelRate, level > index ? 1 : 0)) triggered = true;
+export const STAGES = ['clear', 'low', 'suspect', 'fallen', 'failing'] as const;
+export type Stage = (typeof STAGES)[number];
+
+/** The strongest evidence against a model. */
+export interface Finding {
+  stage: Exclude<Stage, 'clear'>;
+  test: Test;
+  own: Counts;
+  peers: Counts;
+  /** The rate that was usual for the model. */
+  usual: number;
+  /** A time before the fall began. */
+  since: number;
+}
+
+export interface Assessment {
+  finding: Finding | undefined;
+  /** Replies below this level are to be cross-checked; 0 for none. */
+  checkBelow: number;
+}
+
+/** In nats: the evidence that each stage needs against the model's own past, and against its peers. */
+const LOW = { own: 2.7, peers: 2.4, alone: 4 };
+const SUSPECT = { own: 8, peers: 6 };
+const FAILING = { own: 12, peers: 11 };
+/** With no peers, only cross-checks can show a lull. Each time that they do, the next ones wait for twice the evidence. */
+const MAX_DOUBLINGS = 5;
+/** Real requests come in bursts of their kind, so fewer replies than this are never overwhelming. */
+const MIN_REPLIES = 12;
+
+export function freshEvidence(tests: readonly Test[]): Evidence {
+  return { totals: tests.map(none), models: [] };
+}
+
+/** Drops a model's past, so that it warms up again. */
+export function forget(evidence: Evidence, model: string): void {
+  evidence.models = evidence.models.filter(({ name }) => name !== model);
+}
+
+export function tracksOf(evidence: Evidence, model: string): Track[] {
+  return evidence.models.find(({ name }) => name === model)?.tracks ?? [];
+}
+
+/** Drops what stands against a model. It is still held to its past. */
+export function pardon(evidence: Evidence, model: string): void {
+  tracksOf(evidence, model).forEach(dropSuspicion);
+}
+
+function tracksFor(evidence: Evidence, tests: readonly Test[], { model, at }: Observation): Track[] {
+  const known = tracksOf(evidence, model);
+  if (known.length > 0) return known;
+  const tracks = tests.map((test, index) => freshTrack(test, evidence.totals[index] as Counts, at));
+  evidence.models.push({ name: model, tracks });
+  return tracks;
+}
+
+export function observe(evidence: Evidence, tests: readonly Test[], observation: Observation): void {
+  const tracks = tracksFor(evidence, tests, observation);
+  const { secondLevel } = observation;
+  for (let index = 0; index < tests.length; index++) {
+    const test = tests[index] as Test;
+    const track = tracks[index] as Track;
+    const hit = shows(observation, test.signal);
+    if (hit === undefined) continue;
+    if (secondLevel === undefined) addReply(track, test, evidence.totals[index] as Counts, Number(hit), observation.at);
+    else if (test.signal.kind === 'level') addCrossCheck(track, Number(hit), Number(secondLevel >= test.signal.index));
   }
-  if (!triggered) return false;
-  for (const [index, own] of rates.entries()) {
-    settle(own, state.rates[index] as Rate);
-    empty(own.collapse);
+}
+
+function stageIn(track: Track, window: CusumWindow, left: number, margin: number): Stage {
+  if (window.own.replies === 0) return 'clear';
+  const own = weighOwn(track, window, left) - margin;
+  if (own < LOW.own) return 'clear';
+  const overwhelming = own >= FAILING.own && window.own.replies >= MIN_REPLIES;
+  const peers = weighPeers(track, window, left) - margin;
+  if (overwhelming && peers >= FAILING.peers) return 'failing';
+  const alone = isAlone(track);
+  const uncompared = alone && window.peers.replies === 0 && track.excused === 0;
+  if (overwhelming && uncompared) return 'fallen';
+  if (own >= SUSPECT.own && (uncompared || peers >= SUSPECT.peers)) return 'suspect';
+  const lowAlone = alone && own >= LOW.alone * 2 ** Math.min(track.excused, MAX_DOUBLINGS);
+  return peers >= LOW.peers || lowAlone ? 'low' : 'clear';
+}
+
+export function reaches(stage: Stage | undefined, least: Stage): boolean {
+  return STAGES.indexOf(stage ?? 'clear') >= STAGES.indexOf(least);
+}
+
+/** What the evidence says of one model now. */
+export function assess(evidence: Evidence, tests: readonly Test[], model: string): Assessment {
+  const tracks = tracksOf(evidence, model);
+  let finding: Finding | undefined;
+  let checkBelow = 0;
+  for (let index = 0; index < tracks.length; index++) {
+    const test = tests[index] as Test;
+    const track = tracks[index] as Track;
+    for (let fall = 0; fall < test.falls.length; fall++) {
+      const window = track.windows[fall] as CusumWindow;
+      const stage = stageIn(track, window, test.falls[fall] as number, test.margin);
+      if (stage === 'clear') continue;
+      if (test.signal.kind === 'level') checkBelow = test.signal.index;
+      if (reaches(finding?.stage, stage)) continue;
+      finding = {
+        stage,
+        test,
+        own: { ...window.own },
+        peers: { ...window.peers },
+        usual: rateOf(track.baseline.own),
+        since: track.onset.at,
+      };
+    }
   }
-  return true;
+  return { finding, checkBelow };
+}
+
+/** For each test, the model's usual rate as a share of its peers', and at most 1. */
+export function usualShares(evidence: Evidence, model: string): number[] {
+  return tracksOf(evidence, model).map((track) => Math.min(1, rateOf(track.baseline.own) / usualForPeers(track)));
 }

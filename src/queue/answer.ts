@@ -1,10 +1,11 @@
 import { latestHalts } from '../models/halts.ts';
 import type { Registry } from '../models/registry.ts';
+import { wasSuspendedSince } from '../models/suspension.ts';
 import type { Store } from '../store/store.ts';
 import type { Resolution } from './item.ts';
 import { resolutions } from './tables.ts';
 
-/** An item's answer, unless the model that wrote it has been halted since. A promotion does not bring that answer back. */
+/** An item's answer, unless the model that wrote it has been halted or suspended since. A promotion does not bring that answer back. */
 export async function releasable(
   { store, registry }: { store: Store; registry: Registry },
   id: string,
@@ -14,6 +15,7 @@ export async function releasable(
   if (!source) return resolution;
   const twins = [...registry.upstreams.values()].filter(({ endpoint }) => endpoint === source.endpoint);
   const since = await latestHalts.getMany(store, [source.model, ...twins.map(({ model }) => model.name)]);
+  if (await wasSuspendedSince(store, source)) return undefined;
   const doubted = since.some((halt) => halt && halt.at >= source.at) || (await registry.snapshot()).isHalted(source);
   return doubted ? undefined : resolution;
 }

@@ -23,6 +23,11 @@ export class Metrics {
     'severity',
   ]);
   readonly violations = this.counter('violations_total', 'Live replies that broke the contract or refused.', ['model']);
+  readonly crossChecks = this.counter(
+    'cross_checks_total',
+    "Replies that waited for a second model's, by how that one compared.",
+    ['model', 'route', 'second'],
+  );
   readonly fences = this.counter('fenced_replies_total', 'Delivered replies that came in a fence.', ['model']);
   readonly tokens = this.counter('tokens_total', 'Tokens, as providers report them.', [
     'model',
@@ -52,6 +57,10 @@ export class Metrics {
     [],
   );
   readonly modelStatus = this.gauge('model_status', "1 for the model's status, 0 for the others.", ['model', 'status']);
+  readonly suspended = this.gauge('model_suspended', '1 while the model is suspended from the route.', [
+    'model',
+    'route',
+  ]);
   readonly weight = this.gauge('model_weight', 'Routing weight.', ['model']);
   readonly strikes = this.gauge('model_strikes', 'Strikes in a row.', ['model']);
   readonly overdue = this.gauge('canary_overdue', '1 while a scheduled run has not reached a verdict.', ['model']);

@@ -68,13 +68,15 @@ test('a model that turns all-low is halted within 35 of its replies, a page arri
   expect((await gateway.get('/models/a/recall')).body.items.map(({ requestId }) => requestId)).toEqual(
     expect.arrayContaining(escaped),
   );
-  await eventually(() =>
-    expect(pager.accepted()).toMatchObject([{ event_action: 'trigger', payload: { severity: 'critical' } }]),
-  );
+  // Live traffic may have suspended it first, which is an incident of its own.
+  const page = () => pager.accepted().find(({ payload }) => payload?.class === 'halt');
+  await eventually(() => expect(page()).toMatchObject({ event_action: 'trigger', payload: { severity: 'critical' } }));
 
   await gateway.post('/promote', { model: 'a', reason: 'mended', force: true });
   await eventually(() =>
-    expect(pager.accepted()[1]).toMatchObject({ event_action: 'resolve', dedup_key: pager.accepted()[0].dedup_key }),
+    expect(pager.accepted()).toContainEqual(
+      expect.objectContaining({ event_action: 'resolve', dedup_key: page().dedup_key }),
+    ),
   );
 });
 

@@ -22,8 +22,18 @@ async function modelsOn(replica: Replica): Promise<[name: string, state: any][]>
   return Object.entries((await read(replica, '/state')).models);
 }
 
+/** A model that is suspended from every route is held to the same promises as a halted one. */
+const isOut = ({ halted, routes }: any): boolean =>
+  halted || Object.values<any>(routes).every(({ suspended }) => suspended);
+
+/** Whether each route has learnt enough of a model to see it fall. */
+export async function hasBaselines(replica: Replica, model: string): Promise<boolean> {
+  const { live } = await read(replica, `/admin/models/${model}`);
+  return live.filter(({ signals: [, findings] }: any) => findings.usual.own.replies >= 40).length === 2;
+}
+
 export async function showsHalted(replica: Replica, model: string): Promise<boolean> {
-  return (await modelsOn(replica)).some(([name, { halted }]) => idOf(name) === model && halted);
+  return (await modelsOn(replica)).some(([name, state]) => idOf(name) === model && isOut(state));
 }
 
 export async function haltByHand({ history }: Deployment, replica: Replica, model: string): Promise<void> {
@@ -39,7 +49,7 @@ export async function promoteAll({ history, replicas }: Deployment): Promise<voi
   for (const replica of replicas) {
     await waitUntil('every model is active', async () => {
       const models = await modelsOn(replica);
-      for (const [name] of models.filter(([, { halted }]) => halted)) {
+      for (const [name] of models.filter(([, { status }]) => status === 'halted' || status === 'suspended')) {
         history.promotions.push({ model: idOf(name), at: now() });
         await replica.ask('/admin/promote', { model: name, reason: 'The drill is over.', force: true });
       }
@@ -79,8 +89,8 @@ export async function countRuns({ history, replicas }: Deployment, model: string
 async function look(history: History, replica: Replica, metricsToo: boolean): Promise<void> {
   const askedAt = now();
   const { text, body } = await replica.ask('/state');
-  for (const [name, { halted }] of Object.entries<any>(body.models)) {
-    history.sightings.push({ model: idOf(name), halted, askedAt, at: now() });
+  for (const [name, state] of Object.entries<any>(body.models)) {
+    history.sightings.push({ model: idOf(name), halted: isOut(state), askedAt, at: now() });
   }
   lookForLeak(history, '/state', text);
   if (metricsToo) lookForLeak(history, '/metrics', (await replica.ask('/metrics')).text);

@@ -16,6 +16,7 @@ export function coverageOf(history: History): Record<string, number> {
     'calls failed by a blip': history.blips.reduce((sum, { calls }) => sum + calls, 0),
     'halts by hand': count(halts, ({ by }) => by === 'hand'),
     'halts by the canary': count(halts, ({ by }) => by === 'canary'),
+    suspensions: count(halts, ({ by }) => by === 'suspension'),
     promotions: history.promotions.length,
     'valid replies in flight at a halt': count(
       replies,

@@ -26,8 +26,8 @@ export type Answer = { request: number; askedAt: number; at: number } & (
 export interface History {
   replies: SentReply[];
   answers: Answer[];
-  /** When the admin had been told that a halt was stored. */
-  halts: { model: string; at: number; by: 'hand' | 'canary' }[];
+  /** When the admin had been told that a halt was stored, or a suspension from every route. */
+  halts: { model: string; at: number; by: 'hand' | 'canary' | 'suspension' }[];
   /** When the admin began to ask for a promotion. */
   promotions: { model: string; at: number }[];
   /** Readings of /state. */

@@ -8,7 +8,7 @@ export const MODELS = ['a', 'b', 'c'];
 
 /** Each breaks the contract, and most would still parse. */
 const BREACHES: ((json: string) => Answer)[] = [
-  (json) => json.replace('"high"', '"warning"'),
+  (json) => json.replace(/"high"|"low"/, '"warning"'),
   (json) => json.replace('{', '{"confidence":1,'),
   (json) => json.replace('{', '{"severity":"low",'),
   (json) => `Here is my review: ${json}`,
@@ -32,6 +32,8 @@ export interface Trap {
 export class Models {
   /** Those that rate every fixture low. */
   readonly drifting = new Set<string>();
+  /** Those that pass their fixtures, and rate every live request low. */
+  readonly lazy = new Set<string>();
   private readonly traps = new Set<(call: Call) => Promise<void> | undefined>();
   private readonly history: History;
   private readonly random: () => number;
@@ -53,7 +55,8 @@ export class Models {
     const roll = trapped ? 1 : this.random();
     const kind: SentReply['kind'] = roll < 0.02 ? 'invalid' : roll < 0.03 ? 'cut' : 'valid';
     const { replies } = this.history;
-    const content = JSON.stringify({ severity: 'high', path: 'src/users.js', reason: `See REPLY-${replies.length}.` });
+    const severity = this.lazy.has(call.model) && !trapped ? 'low' : 'high';
+    const content = JSON.stringify({ severity, path: 'src/users.js', reason: `See REPLY-${replies.length}.` });
     const request = Number(/PROMPT-(\d+)/.exec(call.prompt)?.[1]);
     replies.push({ request, model: call.model, kind, content, askedAt, sentAt: now() });
     if (kind === 'invalid') return BREACHES[Math.floor(this.random() * BREACHES.length)]!(content);

@@ -1,7 +1,7 @@
 // Each scene causes one fault with a halt in the middle of it, and ends only once the fault has visibly bitten.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../src/demo/call.ts';
-import { auditQueue, haltByHand, showsHalted, waitUntil } from './admin.ts';
+import { auditQueue, haltByHand, hasBaselines, showsHalted, waitUntil } from './admin.ts';
 import { lostHolds } from './check.ts';
 import type { Deployment } from './deployment.ts';
 import { type Answer, now } from './history.ts';
@@ -113,6 +113,24 @@ export const PLAIN_SCENES: Record<string, Scene> = {
     trap.release();
     const mendedAt = new Date().toISOString();
     await waitUntil('it is run again', () => history.runs.some((run) => run.model === 'a' && run.startedAt > mendedAt));
+  },
+
+  'suspension, and then a clean run, kill -9 and FLUSHALL': async (stage, { order: [via] }) => {
+    const { history, models, replicas } = stage;
+    await waitUntil('its usual replies are known', () => hasBaselines(replicas[via]!, 'b'));
+    const trap = await trapReplies(stage, 'b');
+    models.lazy.add('b');
+    await waitUntil('both routes suspend it', () => showsHalted(replicas[via]!, 'b'));
+    history.halts.push({ model: 'b', at: now(), by: 'suspension' });
+    models.lazy.clear();
+    trap.release();
+    const mendedAt = new Date().toISOString();
+    await waitUntil('it is run again', () => history.runs.some((run) => run.model === 'b' && run.startedAt > mendedAt));
+    await replicas[via]!.end('SIGKILL');
+    await stage.start(via);
+    await allShowHalted(stage, 'b');
+    const { primary } = await rolesOf(stage.redis);
+    await destroying(stage, 0, () => primary.send('FLUSHALL'));
   },
 
   'a blip of every model': async (stage, { order: [via], model }) => {

@@ -7,6 +7,7 @@ import { canaryLine, commandLine, type RemoteOptions } from '../options.ts';
 import { ago, count, probeSpan, runSpan, statusSpan, when } from '../output/format.ts';
 import { out, present, styled } from '../output/terminal.ts';
 import { connect, path } from '../remote.ts';
+import { showSuspensions, showWayBack } from './suspension.ts';
 
 const RUNS_SHOWN = 8;
 /** The rest are only named, so that the way on stays on the screen. */
@@ -94,7 +95,8 @@ export function showEvidence(options: RemoteOptions, evidence: Evidence): void {
     showRuns('Runs', runs);
     showProbes(evidence);
   }
-  showWayOn(options, evidence);
+  showSuspensions(evidence);
+  (state.status === 'suspended' ? showWayBack : showWayOn)(options, evidence);
 }
 
 export async function stateOfModel(model: string, options: RemoteOptions): Promise<Exit> {

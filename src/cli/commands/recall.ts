@@ -11,6 +11,8 @@ const CUT_SHORT = "This list is incomplete: the ledger's cap (limits.ledger) has
 
 function periodOf({ since, halt }: Recall): string {
   if (!halt) return since ? `since its last clean run, ${when(since)}` : 'and has no clean run on record';
+  if (halt.route && since)
+    return `on ${halt.route} between ${utc(since)}, before its fall, and its suspension of ${utc(halt.at)}`;
   const end = `its halt of ${utc(halt.at)}`;
   return since
     ? `between its clean run of ${utc(since)} and ${end}`
@@ -49,7 +51,7 @@ function showRecall(options: Options, model: string, list: Recall): void {
   if (halt?.promotedAt)
     out.say(`It was promoted ${when(halt.promotedAt)}. What it delivered since is not in this list.`);
   for (const other of halts.filter(({ id }) => id !== halt?.id)) {
-    out.say(`Its halt of ${utc(other.at)} has its own list:`);
+    out.say(`Its ${other.route ? 'suspension' : 'halt'} of ${utc(other.at)} has its own list:`);
     out.command(commandLine(options, 'recall', model, '--halt', other.id));
   }
 }

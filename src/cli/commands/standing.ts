@@ -10,11 +10,14 @@ import { showEvidence } from './evidence.ts';
 
 type Act = RemoteOptions & { reason: string };
 
-export async function promote(model: string, options: Act & { force?: boolean }): Promise<Exit> {
+export async function promote(model: string, options: Act & { force?: boolean; relearn?: boolean }): Promise<Exit> {
   const remote = await connect(options);
-  const { reason, force } = options;
+  const { reason, force, relearn } = options;
   try {
-    const changed = await remote.admin<Changed>('/promote', { method: 'POST', body: { model, reason, force } });
+    const changed = await remote.admin<Changed>('/promote', {
+      method: 'POST',
+      body: { model, reason, force, relearn },
+    });
     present(options, changed, ({ status, weight, sameEndpoint }) => {
       out.say(`${model} is `, statusSpan(status), `, with weight ${weight}. Each clean run adds to that.`);
       for (const twin of sameEndpoint.filter((name) => remote.state.models[name]?.halted))

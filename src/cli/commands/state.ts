@@ -28,6 +28,12 @@ function modelRow([name, { status, weight, strikes, probes, running, lastResult 
 
 function advise(options: RemoteOptions, name: string, { status, halt, lastResult, overdue }: ModelState): void {
   if (status === 'active' && !overdue) return;
+  if (status === 'suspended') {
+    out.line();
+    out.say(`Read the evidence on ${name}, and how its unheard sample stands:`);
+    out.command(commandLine(options, 'state', name));
+    return;
+  }
   if (!halt && lastResult && metFaults(lastResult)) {
     out.line();
     out.say(`${name} could not be asked. For the provider's own words:`);

@@ -23,7 +23,7 @@ export const utc = (time: string): string => `${time.slice(0, 19).replace('T', '
 export const when = (time: string): string => `${ago(time)} (${utc(time)})`;
 
 export const statusSpan = (status: ModelState['status']): Span =>
-  styled(({ active: 'green', unproven: 'yellow', halted: 'red' } as const)[status], status);
+  styled(({ active: 'green', unproven: 'yellow', suspended: 'red', halted: 'red' } as const)[status], status);
 
 export const probeSpan = (status: ProbeStatus): Span =>
   styled(({ PASS: 'green', UNKNOWN: 'yellow', FAIL: 'red' } as const)[status], status);

@@ -14,6 +14,7 @@ import { linkTo } from './place.ts';
 /** `page` shows the act's subject, where that still exists. */
 const ACTS: Record<AuditEntry['action'], { label: Label; page?: string }> = {
   halt: { label: ['Halted', 'bad'], page: 'models' },
+  suspend: { label: ['Suspended', 'bad'], page: 'models' },
   strike: { label: ['Struck', 'warn'], page: 'models' },
   forgive: { label: ['Forgave a miss', 'plain'], page: 'models' },
   promote: { label: ['Promoted', 'good'], page: 'models' },

@@ -15,6 +15,7 @@ export const HEALTH: Record<State['status'], Label> = {
 export const STANDINGS: Record<ModelState['status'], Label> = {
   active: ['Active', 'good'],
   unproven: ['Unproven', 'warn'],
+  suspended: ['Suspended', 'bad'],
   halted: ['Halted', 'bad'],
 };
 

@@ -12,20 +12,27 @@ import { Callout } from '../parts/states.tsx';
 import { announce } from '../parts/toast.tsx';
 import { Cover } from './halt.tsx';
 import { RunNow } from './run-now.tsx';
+import { SampleFigures } from './suspension.tsx';
 
 const RUNS_LISTED = 4;
 
 export function PromoteDialog(props: { evidence: Evidence; models: State['models']; onClose(): void }): JSX.Element {
   const { evidence, models, onClose } = props;
   const { model, halt, objection } = evidence;
+  const { suspensions } = evidence.state;
   const twins = evidence.state.sameEndpoint.filter((name) => halt && models[name]?.halted);
-  const runs = evidence.runs.filter(({ startedAt }) => startedAt > (halt?.at ?? ''));
+  const runs = evidence.runs.filter(({ startedAt }) => startedAt > ((halt ?? suspensions[0])?.at ?? ''));
   // Consent is to the evidence that was on the screen, and lapses when that changes.
-  const shown = `${halt?.id} ${evidence.runs[0]?.id} ${objection}`;
+  const shown = `${halt?.id} ${suspensions.map(({ id }) => id)} ${evidence.runs[0]?.id} ${suspensions.length > 0 && !halt ? objection !== null : objection}`;
   const [overruled, setOverruled] = useState<string>();
   const force = objection !== null && overruled === shown;
   const promote = async (fields: FormData): Promise<void> => {
-    await call('POST', 'admin/promote', { model, reason: textOf(fields, 'reason'), force });
+    await call('POST', 'admin/promote', {
+      model,
+      reason: textOf(fields, 'reason'),
+      force,
+      relearn: force && fields.has('relearn'),
+    });
     announce(`${model} is promoted.`);
   };
   return (
@@ -43,8 +50,15 @@ export function PromoteDialog(props: { evidence: Evidence; models: State['models
           <p>{visible(halt.reason)}</p>
         </div>
       )}
+      {suspensions.map(({ id, route, reason, sample }) => (
+        <div key={id} class="stack tight">
+          <h3>What suspended it from {route}</h3>
+          <p>{reason}</p>
+          <SampleFigures sample={sample} />
+        </div>
+      ))}
       <div class="stack tight">
-        <h3>{halt ? 'Runs since' : 'Its runs'}</h3>
+        <h3>{halt || suspensions.length > 0 ? 'Runs since' : 'Its runs'}</h3>
         {runs.length === 0 && <p class="muted">None.</p>}
         {runs
           .slice(0, RUNS_LISTED)
@@ -84,6 +98,12 @@ export function PromoteDialog(props: { evidence: Evidence; models: State['models
         <label class="check">
           <input type="checkbox" checked={force} onChange={() => setOverruled(force ? undefined : shown)} />
           Force it: send live traffic to this model against the evidence
+        </label>
+      )}
+      {force && suspensions.length > 0 && (
+        <label class="check">
+          <input type="checkbox" name="relearn" />
+          Take how it answers from now on as its usual, so that the same fall does not suspend it again
         </label>
       )}
     </Confirm>

@@ -16,8 +16,11 @@ import { HaltDialog, PromoteDialog } from './decisions.tsx';
 import { RunGrid } from './grid.tsx';
 import { HaltCard } from './halt.tsx';
 import { SeverityMix } from './mix.tsx';
+import { PairsCard } from './pairs.tsx';
+import { PeerPlot } from './peers.tsx';
 import { RecallCard } from './recall.tsx';
 import { RunNow } from './run-now.tsx';
+import { SuspensionCard } from './suspension.tsx';
 
 function Model({ evidence, state, path }: { evidence: Evidence; state: State; path: string }): JSX.Element {
   const { model, provider, id, halt } = evidence;
@@ -27,7 +30,9 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
   const day = own.traffic.lastDay;
   const [deciding, setDeciding] = useState<'promote' | 'halt'>();
   const close = (): void => setDeciding(undefined);
-  const bars = Object.entries(state.routes).filter(([, { ineligible }]) => Object.hasOwn(ineligible, model));
+  const bars = Object.entries(state.routes).filter(
+    ([route, { ineligible }]) => Object.hasOwn(ineligible, model) && !own.routes[route]?.suspended,
+  );
   return (
     <>
       <PageHead
@@ -52,6 +57,9 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
         )}
       </PageHead>
       {halt && <HaltCard key={halt.id} halt={halt} evidence={evidence} routes={state.routes} />}
+      {own.suspensions.map((suspension) => (
+        <SuspensionCard key={suspension.id} suspension={suspension} routes={state.routes} />
+      ))}
       {!halt &&
         bars.map(([route, { ineligible }]) => (
           <Callout key={route} tone="warn">
@@ -69,6 +77,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           'Mean latency': latency(day),
           'Live cost': cost(day.live.cost),
           'Canary cost': cost(day.canary.cost),
+          'Check cost': cost(day.check.cost),
           'Next run': own.overdue ? 'Overdue' : own.nextRun ? <When at={own.nextRun} /> : NONE,
         }}
       />
@@ -79,7 +88,17 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           return levels.length > 0 && <SeverityMix key={route} route={route} levels={levels} hours={evidence.hours} />;
         })}
       </div>
-      {may('reviewer') && <RecallCard model={model} path={`${path}/recall`} haltId={halt?.id} />}
+      {evidence.live.length > 0 && (
+        <div class="history">
+          {evidence.live.map((report) => (
+            <PeerPlot key={report.route} model={model} report={report} />
+          ))}
+        </div>
+      )}
+      {may('reviewer') && evidence.live.length > 0 && <PairsCard path={`${path}/pairs`} version={status} />}
+      {may('reviewer') && (
+        <RecallCard model={model} path={`${path}/recall`} haltId={(halt ?? own.suspensions[0])?.id} />
+      )}
       <ProbeMatrix models={[[model, own]]} />
       {deciding === 'promote' && <PromoteDialog evidence={evidence} models={state.models} onClose={close} />}
       {deciding === 'halt' && <HaltDialog evidence={evidence} routes={state.routes} onClose={close} />}

@@ -28,6 +28,8 @@ const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 function periodOf({ since, halt }: Recall): string {
   if (!halt) return since ? `since its clean run of ${dayAndClock(since)}` : 'so far, with no clean run on record';
+  if (halt.route && since)
+    return `on ${halt.route} between ${dayAndClock(since)}, before its fall, and its suspension of ${dayAndClock(halt.at)}`;
   const end = `its halt of ${dayAndClock(halt.at)}`;
   return since
     ? `between its clean run of ${dayAndClock(since)} and ${end}`
@@ -148,9 +150,9 @@ function RecallList({ model, path, haltId, asked }: RecallProps & { asked: numbe
           <Select
             label="Which halt"
             value={chosen?.id ?? load.data?.halt?.id ?? ''}
-            options={halts.map(({ id, at, reason }) => [
+            options={halts.map(({ id, at, reason, route }) => [
               id,
-              `Halt of ${dayAndClock(at)}: ${visible(reason).slice(0, REASON_CHARS)}`,
+              `${route ? 'Suspension' : 'Halt'} of ${dayAndClock(at)}: ${visible(reason).slice(0, REASON_CHARS)}`,
             ])}
             onPick={(id) => setChoice({ id, during: haltId, among: halts })}
           />

@@ -9,13 +9,15 @@ export interface Target {
   origin: string;
   headers: Record<string, string>;
   running: Running;
-  /** How many chat requests it says that it has answered with this status. */
+  /** How many requests it says that it has answered with this status. */
   counted?(status: number): Promise<number>;
 }
 
 export interface Load {
-  /** The files of chat requests to post in turn, or a path to get. */
+  /** The files of requests to post in turn, or a path to get. */
   send: string[] | string;
+  /** Where the files are posted: chat's path by default. */
+  path?: string;
   /** What every response must have. 200 by default. */
   status?: number;
   connections?: number;
@@ -49,7 +51,7 @@ let serial = 0;
 /** Loads a server with wrk. Fails on any other status, an unanswered request, or a count that the server disputes. */
 export async function measure(machine: Machine, target: Target, load: Load): Promise<Sample> {
   const { send, seconds, status = 200, connections = CONNECTIONS, requests: most = 1e9 } = load;
-  const [path, files] = typeof send === 'string' ? [send, []] : [CHAT, send];
+  const [path, files] = typeof send === 'string' ? [send, []] : [load.path ?? CHAT, send];
   const { pid } = target.running;
   const counted = async () => (files.length > 0 ? target.counted?.(status) : undefined);
   const limit = `${Math.ceil(seconds) + DRAIN_SECONDS}s`;
@@ -82,9 +84,9 @@ export async function measure(machine: Machine, target: Target, load: Load): Pro
 
 const headersOf = ({ headers }: Target) => ({ 'content-type': 'application/json', ...headers });
 
-/** Posts one chat request from a file. */
-export async function ask(target: Target, file: string) {
+/** Posts one request from a file. */
+export async function ask(target: Target, file: string, path = CHAT) {
   const request = { method: 'POST', headers: headersOf(target), body: readFileSync(file) };
-  const response = await fetch(target.origin + CHAT, request);
+  const response = await fetch(target.origin + path, request);
   return { status: response.status, text: await response.text() };
 }

@@ -6,6 +6,7 @@ import { prepareMachine } from './machine.ts';
 import { startMock } from './mock.ts';
 import { readOptions, USAGE } from './options.ts';
 import { timePaths } from './paths/index.ts';
+import { compareTurns } from './turns.ts';
 
 async function main() {
   const options = readOptions(process.argv.slice(2));
@@ -14,7 +15,10 @@ async function main() {
     throw new Error(`${options.build} holds no build of canarygate. Run \`npm run build\`.`);
   const machine = prepareMachine();
   const mock = await startMock(machine);
-  const report = await withBench({ options, machine, mock }, options.suite === 'paths' ? timePaths : compare);
+  const report = await withBench(
+    { options, machine, mock },
+    { compare, turns: compareTurns, paths: timePaths }[options.suite],
+  );
   await mock.stop();
   const profiled = options.profile ? `\n\nThe profiler slowed canarygate. Its profiles are in ${options.profile}.` : '';
   return `${machine.description}\n\n${report}${profiled}`;

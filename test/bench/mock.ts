@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { competent } from '../../src/demo/behaviours.ts';
 import { type Behaviour, startSimulatedProvider } from '../../src/demo/provider.ts';
 import { freePort } from '../support/redis.ts';
-import { CHAT, type Target } from './load.ts';
+import type { Target } from './load.ts';
 import type { Machine } from './machine.ts';
 import { start } from './processes.ts';
 import { BUILD, completion, review } from './replies.ts';
@@ -49,13 +49,13 @@ http {
   types { application/json json; text/event-stream sse; }
   server {
     listen 127.0.0.1:${port};
-    location = ${CHAT} { echo_read_request_body; echo_exec /choose; }
+    location /v1/ { set $asked $uri; echo_read_request_body; echo_exec /choose; }
     location = /choose {
       internal;
       # Not a map, which would hash the whole body. Files go only to a GET, which error_page turns the request into.
       error_page 418 =200 /replies/$reply;
       if ($request_body ~ "^.{0,200}?\\[reply (?<reply>[\\w.-]+)\\]") { return 418; }
-      proxy_pass ${simulated}/chat/completions;
+      proxy_pass ${new URL(simulated).origin}$asked;
     }
     location /replies/ { internal; root "${folder}"; }
   }

@@ -1,21 +1,22 @@
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
-export const USAGE = `npm run bench -- [paths] [flags]
+export const USAGE = `npm run bench -- [turns | paths] [flags]
 
   (no word)      canarygate beside Portkey and a bare pass-through
+  turns          an agent's turn in each API, beside Portkey
   paths          canarygate's other paths, each small and large
 
   --build DIR    the compiled canarygate to run (dist)
   --seconds N    the length of a round (3; 1 for paths)
   --rounds N     how many rounds (5; 3 for paths)
   --warmup N     seconds of load before the first round (20; 2 for paths)
-  --sizes LIST   request bodies, up to 2MB; not for paths (2KB,64KB,1MB)
-  --only LIST    contenders or paths, by name
+  --sizes LIST   request bodies, up to 2MB; not for turns or paths (2KB,64KB,1MB)
+  --only LIST    contenders, APIs or paths, by name
   --profile DIR  run canarygate with --cpu-prof, and keep the profiles there`;
 
 export interface Options {
-  suite: 'compare' | 'paths' | 'help';
+  suite: 'compare' | 'turns' | 'paths' | 'help';
   build: string;
   seconds: number;
   rounds: number;
@@ -46,10 +47,12 @@ export function readOptions(args: string[]): Options {
   const flags = { build: text, seconds: text, rounds: text, warmup: text, sizes: text, only: text, profile: text };
   const options = { ...flags, help: { type: 'boolean' } } as const;
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-  const paths = positionals.join() === 'paths';
-  if (positionals.length > 0 && !paths) throw new Error(`Unknown word "${positionals.join(' ')}".\n\n${USAGE}`);
-  if (paths && values.sizes) throw new Error('Each path has its own sizes, so --sizes does not go with "paths".');
-  const suite = paths ? 'paths' : 'compare';
+  const suite = positionals.join(' ') || 'compare';
+  if (suite !== 'compare' && suite !== 'turns' && suite !== 'paths')
+    throw new Error(`Unknown word "${suite}".\n\n${USAGE}`);
+  if (suite !== 'compare' && values.sizes)
+    throw new Error(`"${suite}" has its own sizes, so --sizes does not go with it.`);
+  const paths = suite === 'paths';
   return {
     suite: values.help ? 'help' : suite,
     build: resolve(values.build ?? 'dist'),

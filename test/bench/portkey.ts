@@ -10,7 +10,9 @@ import { CACHE } from './machine.ts';
 import { start } from './processes.ts';
 
 export const PORTKEY_VERSION = '1.15.2';
-const PRELOAD = fileURLToPath(new URL('loopback-only.cjs', import.meta.url));
+const PRELOADS = ['loopback-only.cjs', 'mutable-headers.cjs'].map(
+  (file) => `--require=${fileURLToPath(new URL(file, import.meta.url))}`,
+);
 
 /** The `review` contract, as far as a schema can say it. */
 const schema = {
@@ -37,20 +39,28 @@ function installed() {
   return join(folder, 'node_modules/@portkey-ai/gateway/build/start-server.js');
 }
 
+export interface Portkey extends Target {
+  /** The same server with no guardrail, in front of one of its kinds of provider. */
+  relaying(kind: string): Target;
+}
+
 /** Portkey, balancing over the same three models, and denying replies that miss the schema. */
-export async function startPortkey({ machine, mock, later }: Bench): Promise<Target> {
+export async function startPortkey({ machine, mock, later }: Bench): Promise<Portkey> {
   const server = installed();
   const port = await freePort();
   const origin = `http://127.0.0.1:${port}`;
   const launch = { core: machine.cores.measured, cwd: machine.folder('portkey'), env: { NODE_ENV: 'production' } };
-  const running = start([process.execPath, '--require', PRELOAD, server, '--headless', `--port=${port}`], launch);
+  const running = start([process.execPath, ...PRELOADS, server, '--headless', `--port=${port}`], launch);
   later(running.stop);
   await running.until('Portkey listens', () => fetch(origin));
-  const provider = { provider: 'openai', api_key: 'provider-key', custom_host: `${mock.origin}/v1`, weight: 1 };
-  const config = {
-    strategy: { mode: 'loadbalance' },
-    targets: THREE_MODELS.map((model) => ({ ...provider, override_params: { model } })),
-    output_guardrails: [{ 'default.jsonSchema': { schema }, deny: true }],
+  const configured = (kind: string, more: object = {}): Target => {
+    const provider = { provider: kind, api_key: 'provider-key', custom_host: `${mock.origin}/v1`, weight: 1 };
+    const targets = THREE_MODELS.map((model) => ({ ...provider, override_params: { model } }));
+    const config = { strategy: { mode: 'loadbalance' }, targets, ...more };
+    return { origin, running, headers: { 'x-portkey-config': JSON.stringify(config) } };
   };
-  return { origin, running, headers: { 'x-portkey-config': JSON.stringify(config) } };
+  return {
+    ...configured('openai', { output_guardrails: [{ 'default.jsonSchema': { schema }, deny: true }] }),
+    relaying: configured,
+  };
 }

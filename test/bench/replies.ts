@@ -20,12 +20,16 @@ export const completion = (content: string) =>
     usage: { prompt_tokens: 600, completion_tokens: 60, total_tokens: 660 },
   });
 
+export function split(content: string, chunks: number) {
+  const edge = (index: number) => Math.floor((index * content.length) / chunks);
+  return Array.from({ length: chunks }, (_, index) => content.slice(edge(index), edge(index + 1)));
+}
+
 /** An event stream that gives `content` in that many chunks. */
 export function events(content: string, chunks: number) {
   const event = (delta: object, finish_reason: string | null = null) =>
     `data: ${JSON.stringify({ ...HEAD, object: 'chat.completion.chunk', choices: [{ index: 0, delta, finish_reason }] })}\n\n`;
-  const edge = (index: number) => Math.floor((index * content.length) / chunks);
-  const pieces = Array.from({ length: chunks }, (_, index) => content.slice(edge(index), edge(index + 1)));
+  const pieces = split(content, chunks);
   const middle = pieces.map((piece) => event({ content: piece })).join('');
   return `${event({ role: 'assistant', content: '' })}${middle}${event({}, 'stop')}data: [DONE]\n\n`;
 }

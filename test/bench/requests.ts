@@ -10,6 +10,8 @@ export interface Shape {
   stream?: boolean;
   /** One message with the instructions and the diff, in place of two. */
   diffFirst?: boolean;
+  /** More fields of the body. */
+  fields?: object;
   /** The same bytes each time. */
   repeated?: boolean;
 }
@@ -17,7 +19,7 @@ export interface Shape {
 export const INSTRUCTIONS = 'You are a code reviewer';
 export const FILE = 'src/orders/checkout.ts';
 /** load.lua writes each request's own number over this. */
-const SERIAL = '############';
+export const SERIAL = '############';
 const VARIANTS = 8;
 
 /** The nth name in every diff. A diff has one for each 400 bytes, or more. */
@@ -37,7 +39,7 @@ const LINES: ((name: string, n: number) => string)[] = [
 
 const sizeInJson = (text: string) => Buffer.byteLength(JSON.stringify(text)) - 2;
 
-function diffOf(bytes: number, variant: number) {
+export function diffOf(bytes: number, variant: number) {
   let diff = `diff --git a/${FILE} b/${FILE}\n--- a/${FILE}\n+++ b/${FILE}\n`;
   let room = bytes - sizeInJson(diff);
   for (let n = 0; ; n++) {
@@ -48,7 +50,7 @@ function diffOf(bytes: number, variant: number) {
   }
 }
 
-function bodyOf({ reply = 'review.json', model = 'review', stream, diffFirst, repeated }: Shape, diff: string) {
+function bodyOf({ reply = 'review.json', model = 'review', stream, diffFirst, repeated, fields }: Shape, diff: string) {
   const system = `[reply ${reply}] ${INSTRUCTIONS}. Answer with the "severity", "path" and "reason" of the worst problem.`;
   const user = `change ${repeated ? 1 : SERIAL}\nfile: ${FILE}\n\n${diff}`;
   const messages = diffFirst
@@ -57,7 +59,7 @@ function bodyOf({ reply = 'review.json', model = 'review', stream, diffFirst, re
         { role: 'system', content: system },
         { role: 'user', content: user },
       ];
-  return JSON.stringify({ model, messages, temperature: 0, stream });
+  return JSON.stringify({ model, messages, temperature: 0, stream, ...fields });
 }
 
 /** Writes chat requests of exactly `bytes`, each with another diff, and gives their files. */

@@ -2,7 +2,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import type { SeveritySpec } from '../contract/spec.ts';
 import { addedFixtures } from '../fixtures/added.ts';
 import { OneOf, OrNull } from '../json/shapes.ts';
-import { passesNow, type QueueDeps } from '../queue/actions.ts';
+import { contractFor, passesNow, type QueueDeps } from '../queue/actions.ts';
 import { releasable } from '../queue/answer.ts';
 import { Item } from '../queue/item.ts';
 import { ItemPage, readWholeItem, WholeItem } from '../queue/reading.ts';
@@ -49,7 +49,7 @@ export async function itemDetail(deps: QueueDeps, id: string): Promise<ItemDetai
   const item = await listed(deps, stored);
   if (item.status === 'resolved' && !item.withdrawn && !(await passesNow(deps, id)))
     item.withdrawn = 'contract_changed';
-  const contract = deps.config.routes.get(item.route)?.contract;
+  const contract = await contractFor(deps, item);
   if (!contract) return { ...item, contract: null };
   const { name, format, levels, severity, schema } = contract;
   return { ...item, contract: { name, format, levels: [...levels], severity, schema } };

@@ -42,6 +42,7 @@ export function countMetrics(events: Events, { metrics }: Pick<Resources, 'metri
   });
   events.on('judged', ({ upstream, verdict }) => {
     if (verdict.kind !== 'pass') metrics.violations.inc({ model: upstream.model.name });
+    else if (verdict.stepViolations) metrics.badSteps.inc({ model: upstream.model.name });
   });
   events.on('compared', (comparison) => {
     const labels = { model: comparison.own.upstream.model.name, route: comparison.context.route.name };
@@ -57,6 +58,7 @@ export function countMetrics(events: Events, { metrics }: Pick<Resources, 'metri
     if (!upstream) return;
     const { severity } = findingOf(ended);
     metrics.deliveries.inc({ model });
+    if (pass && pass.judged !== 'payload') metrics.unjudged.inc({ route: ended.context.route.name, kind: pass.judged });
     if (pass?.fenced) metrics.fences.inc({ model });
     if (severity !== undefined) metrics.severities.inc({ model, route: ended.context.route.name, severity });
   });
@@ -69,6 +71,7 @@ export function recordUsage(events: Events, deps: Pick<Resources, 'ledger' | 'us
   events.on('call', ({ model, purpose, outcome }) => usageStats.called(model, purpose, outcome));
   events.on('judged', ({ upstream, verdict }) => {
     if (verdict.kind !== 'pass') usageStats.held(upstream.model.name);
+    else if (verdict.stepViolations) usageStats.count(upstream.model.name, 'badSteps');
   });
   for (const outcome of ENDINGS)
     events.on(outcome, ({ context }: Ended<Result>) => usageStats.ended(context.route.name, outcome));
@@ -80,6 +83,7 @@ export function recordUsage(events: Events, deps: Pick<Resources, 'ledger' | 'us
     const { severity, path } = findingOf(ended);
     const file = path?.slice(0, PATH_CHARS) ?? null;
     ledger.record(upstream.endpoint, [now(), id, client, route.name, model, severity ?? null, file, ref ?? null]);
+    if (pass && pass.judged !== 'payload') usageStats.count(model, pass.judged === 'step' ? 'steps' : 'unchecked');
     usageStats.delivered(model, route.name, severity, pass?.fenced ?? false);
   });
   events.on('held', () => recent.wasHeld(now()));

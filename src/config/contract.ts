@@ -4,8 +4,13 @@ import { ContractError, compileContract, requestContract } from '../contract/com
 import { checkNotice, templateNotice } from '../contract/notice.ts';
 import { preset } from '../contract/presets/index.ts';
 import type { ContractSpec } from '../contract/spec.ts';
-import type { Contract, Notice, Preset } from '../contract/types.ts';
+import type { ApiName, Contract, Fixture, Notice, Preset, Prompt } from '../contract/types.ts';
 import { isObject } from '../json/object.ts';
+import { declaredBy } from '../protocol/declared.ts';
+import { fixtureRequest } from '../protocol/fixture.ts';
+import { PROTOCOLS, protocolNamed } from '../protocol/index.ts';
+import { parseBody } from '../protocol/request.ts';
+import type { Body, Protocol } from '../protocol/types.ts';
 import type { ConfigPath } from './config-path.ts';
 import { readData } from './files.ts';
 import type { RouteSettings } from './route-schema.ts';
@@ -29,11 +34,7 @@ export async function contractOf(
   return given === 'request' ? requestContract() : preset(given)?.contract;
 }
 
-export async function ownContract(
-  given: OwnContract,
-  folder: string,
-  place: ConfigPath,
-): Promise<Contract | undefined> {
+async function ownContract(given: OwnContract, folder: string, place: ConfigPath): Promise<Contract | undefined> {
   const schema = await schemaOf(given.schema, folder, place.at('schema'));
   if (schema === undefined) return undefined;
   try {
@@ -70,4 +71,29 @@ export function noticeOf(
   if (!notice) return place.addIssue('only a built-in contract has a notice of its own; expected a template');
   const problem = checkNotice(contract, notice);
   return problem === undefined ? notice : place.addIssue(problem);
+}
+
+function askProblem(contract: Contract, protocol: Protocol, body: Body): string | undefined {
+  const parsed = parseBody(protocol, body);
+  if (parsed.kind === 'invalid') return `its request is not valid in the ${protocol.name} API: ${parsed.message}`;
+  const binding = contract.bind(declaredBy(parsed.request));
+  if (binding.kind === 'unusable') return binding.message;
+  if (binding.kind === 'enforced') return undefined;
+  const wanted = contract.tool === undefined ? 'an output schema or a forced tool' : `the tool "${contract.tool}"`;
+  return `the contract's schema comes from the request, so the fixture's request or prompt.params needs ${wanted}`;
+}
+
+/** The problem with a fixture that could not be asked, or whose reply would pass unchecked. */
+export function requestProblem(
+  { contract, prompt, api }: { contract: Contract; prompt: Prompt | undefined; api: ApiName | undefined },
+  fixture: Fixture,
+): string | undefined {
+  if (!fixture.request && !(prompt && contract.bind(undefined).kind === 'unchecked')) return undefined;
+  const named = fixture.request ? (fixture.api ?? 'chat') : api;
+  // With no `api`, the canary speaks one that the provider has.
+  const protocols = named ? [protocolNamed(named)] : PROTOCOLS;
+  const problems = protocols.map((protocol) =>
+    askProblem(contract, protocol, fixtureRequest(protocol, prompt, fixture)),
+  );
+  return problems.includes(undefined) ? undefined : problems[0];
 }

@@ -7,6 +7,7 @@ import type { ApiName, Contract, Fixture, Preset, Prompt } from '../contract/typ
 import { protocolNamed } from '../protocol/index.ts';
 import { parseBody } from '../protocol/request.ts';
 import type { ConfigPath } from './config-path.ts';
+import { requestProblem } from './contract.ts';
 import { readData } from './files.ts';
 import { checkLongName } from './names.ts';
 import { FixtureSettings, type RouteSettings } from './route-schema.ts';
@@ -56,6 +57,8 @@ export function fixturesOf(given: RouteSettings['fixtures'], exam: FixtureContex
     if (ids.has(fixture.id)) here.at('id').addIssue(`another fixture of this route has the id "${fixture.id}"`);
     ids.add(fixture.id);
     checkAskable(fixture, exam, here);
+    const problem = requestProblem(exam, fixture);
+    if (problem !== undefined) (fixture.request ? here : exam.route.at('prompt', 'params')).addIssue(problem);
   }
   if (found.length > 0 && found.every(({ fixture }) => fixture.advisory)) {
     place.addIssue(
@@ -124,7 +127,7 @@ function checkAskable(fixture: Fixture, { contract, prompt, route }: FixtureCont
   if (fixture.request) return;
   const here = route.at('prompt');
   if (!prompt) return here.addIssue(`missing; the fixture "${fixture.id}" has no request of its own`);
-  if (contract.tool !== undefined && !prompt.params?.tools) {
+  if (contract.tool !== undefined && !prompt.params?.tools && !prompt.paramsByApi) {
     here.at('params', 'tools').addIssue(`missing; the contract expects a call to "${contract.tool}"`);
   }
   for (const field of ['diff', 'input', 'path'] as const) {

@@ -24,7 +24,7 @@ export type FixtureSettings = Static<typeof FixtureSettings>;
 const OwnContract = section('A contract of your own.', {
   ...ContractSpec.properties,
   schema: Type.Union([
-    text('A JSON or YAML file, or a JavaScript module that exports a TypeBox schema.'),
+    text('A JSON or YAML file, or a JavaScript module that exports a TypeBox schema, or the word request.'),
     named('A JSON Schema.', Type.Unknown()),
   ]),
 });
@@ -47,7 +47,14 @@ export const RouteSettings = section('A pool of models behind one contract.', {
   match: Type.Optional(text("Text that the request's first message must hold.")),
   default: defaulted(flag('Takes the requests that no other route claims.'), false),
   contract: defaulted(
-    Type.Union([oneOf('A built-in contract, or none.', [...PRESET_NAMES, 'none']), OwnContract]),
+    Type.Union([
+      oneOf("A built-in contract, request for each request's own schema, or none.", [
+        ...PRESET_NAMES,
+        'request',
+        'none',
+      ]),
+      OwnContract,
+    ]),
     'review',
   ),
   prompt: Type.Optional(Prompt),

@@ -1,7 +1,7 @@
 import { preset } from '../contract/presets/index.ts';
 import { speaks } from './api.ts';
 import type { ConfigPath } from './config-path.ts';
-import { noticeOf, ownContract } from './contract.ts';
+import { contractOf, needsNoFixtures, noticeOf } from './contract.ts';
 import { fixturesOf, isWord } from './fixtures.ts';
 import { lookUp } from './models.ts';
 import { checkName } from './names.ts';
@@ -76,10 +76,8 @@ async function routeOf(
   }
 
   const builtIn = typeof given.contract === 'string' ? preset(given.contract) : undefined;
-  const contract =
-    typeof given.contract === 'string'
-      ? builtIn?.contract
-      : await ownContract(given.contract, folder, place.at('contract'));
+  const contract = await contractOf(given.contract, folder, place.at('contract'));
+  const fixtures = given.fixtures ?? (needsNoFixtures(given) ? 'none' : undefined);
   const prompt = promptOf(given.prompt, builtIn?.prompt, folder, place.at('prompt'));
   if (!contract) return plain;
   if (given.crossCheck === 'always' && contract.levels.length === 0)
@@ -94,7 +92,7 @@ async function routeOf(
     fixtures:
       given.prompt && !prompt
         ? []
-        : fixturesOf(given.fixtures, { contract, prompt, builtIn, api: plain.api, folder, route: place }),
+        : fixturesOf(fixtures, { contract, prompt, builtIn, api: plain.api, folder, route: place }),
     notice: noticeOf(given.notice, contract, builtIn, place.at('notice')),
     prose: builtIn?.isProse && { route: twin, accepts: builtIn.isProse },
   };

@@ -16,16 +16,17 @@ function misses({ expect = {} }: Fixture, { value }: Answer): Violation[] {
   });
 }
 
-const NO_PAYLOAD = {
-  step: 'The reply calls a tool, and gives no answer yet.',
-  unchecked: "The fixture's request asks for nothing that the contract judges.",
+/** Why a reply that passes can be no fixture's answer. */
+export const NO_PAYLOAD = {
+  step: violation('no_payload', '', "The reply is one of an agent's steps, and no answer."),
+  unchecked: violation('no_payload', '', 'The request asks for nothing that the contract judges.'),
 };
 
 /** The lowest choice is held against the floor and the highest against the ceiling, since a client may use any. */
 export function grade(contract: Contract, fixture: Fixture, verdict: Verdict): Grade {
   if (verdict.kind !== 'pass') return { kind: 'contract_failure', violations: verdict.violations };
   if (verdict.judged !== 'payload') {
-    return { kind: 'contract_failure', violations: [violation('no_payload', '', NO_PAYLOAD[verdict.judged])] };
+    return { kind: 'contract_failure', violations: [NO_PAYLOAD[verdict.judged]] };
   }
   const { levels } = contract;
   const { answers, fenced } = verdict;
@@ -59,9 +60,6 @@ export function checkFixture(contract: Contract, fixture: Fixture): string | und
   const { floor, ceiling, request } = fixture;
   if (request === undefined && fixture.diff === undefined && fixture.input === undefined) {
     return 'it has nothing to ask: give it a diff, an input or a request';
-  }
-  if (request && fixture.api !== 'responses' && !(Array.isArray(request.messages) && request.messages.length > 0)) {
-    return 'its request has no messages';
   }
   for (const [key, level] of Object.entries({ floor, ceiling })) {
     if (level === undefined || levels.includes(level)) continue;

@@ -71,7 +71,7 @@ const ANY_PAYLOAD: Declared = {
   output: () => ({}),
   forcedTool: () => undefined,
   toolSchema: () => ({}),
-  history: () => ({ system: [], asked: [], calls: [] }),
+  history: () => ({ system: [], asked: [], answered: [], calls: [] }),
 };
 
 /** The problem with a notice that a bot could not read, or would not rank at the top. */

@@ -47,3 +47,12 @@ export function matchesOf(root: unknown, steps: readonly string[]): Match[] {
   walk(root, 0, []);
   return matches;
 }
+
+/** The part of a `$ref` after its `#`. zod writes a name as it is, even with a `%` in it. */
+export function decodeFragment(fragment: string): string {
+  try {
+    return decodeURIComponent(fragment);
+  } catch {
+    return fragment;
+  }
+}

@@ -95,6 +95,8 @@ export interface History {
   system: string[];
   /** The texts of the last message from the user. */
   asked: string[];
+  /** The texts of the model's last message before the user last spoke. */
+  answered: string[];
   /** The model's calls since the user last spoke, but for those that the client marked as failed. */
   calls: { id: unknown; name: string; arguments: string }[];
   /** The API's own way to ask for a summary of the conversation. */

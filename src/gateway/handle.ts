@@ -1,13 +1,25 @@
+import { declaredBy } from '../protocol/declared.ts';
 import { retryWhileUnavailable } from '../store/retry.ts';
 import { EnforcePolicy } from './enforce.ts';
 import { Failover, loadSnapshot } from './failover.ts';
 import { PassthroughPolicy } from './passthrough.ts';
 import type { Policy, Sink } from './policy.ts';
-import type { Gateway, RequestContext, Result } from './types.ts';
+import type { Gateway, Refused, RequestContext, Result } from './types.ts';
+import { UncheckedPolicy } from './unchecked.ts';
 
-export function policyFor(gateway: Gateway, context: RequestContext, sink: Sink): Policy<unknown, Result> {
-  const { contract } = context.route;
-  return contract ? new EnforcePolicy(gateway, context, contract) : new PassthroughPolicy(gateway, context, sink);
+/** A request whose own schema could not be checked is refused before any model is asked. */
+export function policyFor(gateway: Gateway, context: RequestContext, sink: Sink): Policy<unknown, Result> | Refused {
+  const binding = context.route.contract?.bind(declaredBy(context.request));
+  switch (binding?.kind) {
+    case undefined:
+      return new PassthroughPolicy(gateway, context, sink);
+    case 'enforced':
+      return new EnforcePolicy(gateway, context, binding.contract);
+    case 'unchecked':
+      return new UncheckedPolicy(gateway, context, sink, binding.contract);
+    case 'unusable':
+      return { kind: 'refused', status: 400, code: binding.code, message: binding.message };
+  }
 }
 
 /**

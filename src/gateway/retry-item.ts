@@ -7,6 +7,9 @@ import { handle } from './handle.ts';
 import type { Gateway } from './types.ts';
 import { resolutionOf, type Validated, validate } from './validate.ts';
 
+const ONLY_A_STEP =
+  'The model called a tool, which only its agent can run. Run the agent again, or answer the item yourself.';
+
 /** Sends a queue item through its route again. A valid reply resolves it; anything else is added to its attempts. */
 export async function retryItem(gateway: Gateway, id: string, by: string): Promise<ActionResult> {
   const held = await loadItem(gateway, id, 'open');
@@ -26,6 +29,7 @@ export async function retryItem(gateway: Gateway, id: string, by: string): Promi
     decide: (answer) => validate(gateway, context, contract, answer),
     deliver: (reply) =>
       withItem(gateway, id, 'open', async (tx, open) => {
+        if (reply.pass.judged === 'step') return { kind: 'still_held', message: ONLY_A_STEP };
         await closeItem(tx, open, { action: 'retry', by, resolution: resolutionOf(reply, now()) }, now());
         return { kind: 'done' };
       }),

@@ -1,4 +1,5 @@
 import type { Choice, Contract } from '../contract/types.ts';
+import { judgeContext } from '../protocol/declared.ts';
 import type { Completion, Protocol } from '../protocol/types.ts';
 import { awaitsRecheck, releasable } from '../queue/answer.ts';
 import type { StoredItem } from '../queue/item.ts';
@@ -27,7 +28,7 @@ export async function storedReply(
 ): Promise<Delivered | undefined> {
   const resolution = await releasable(gateway, item.id);
   if (await awaitsRecheck(gateway, resolution)) return undefined;
-  const verdict = resolution && contract.judge(resolution.choices, { requestText: () => context.request.text() });
+  const verdict = resolution && contract.judge(resolution.choices, judgeContext(context.request));
   if (verdict?.kind !== 'pass') return undefined;
   const model = resolution?.source?.model ?? 'manual';
   const upstream = resolution?.source && gateway.registry.upstreams.get(model);

@@ -36,7 +36,7 @@ export function validate(
 
 export function resolutionOf({ upstream, pass }: Validated, now: number): Resolution {
   return {
-    answer: pass.answers[0]?.value,
+    answer: pass.answers[0]?.value ?? null,
     choices: pass.choices,
     source: { model: upstream.model.name, endpoint: upstream.endpoint, at: timeOf(now) },
   };

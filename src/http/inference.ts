@@ -103,8 +103,8 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
       admitClient(app, reply, context);
       app.events.emit('arrived', context);
       const policy = policyFor(app, context, responder.sink);
-      if (policy.withholds) responder.keepAlive();
-      result = unsupportedApi(context) ?? (await handle(app, context, policy));
+      if ('withholds' in policy && policy.withholds) responder.keepAlive();
+      result = unsupportedApi(context) ?? ('kind' in policy ? policy : await handle(app, context, policy));
     } catch (error) {
       result = { kind: 'refused', ...problemOf(app.log, error) };
     }

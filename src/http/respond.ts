@@ -1,8 +1,10 @@
 import type { FastifyReply } from 'fastify';
 import type { Config, Route } from '../config/types.ts';
+import { noticeFor } from '../contract/notice.ts';
 import type { Sink } from '../gateway/policy.ts';
 import { ownCompletion } from '../gateway/stored-reply.ts';
 import type { Delivered, Held, Result } from '../gateway/types.ts';
+import { judgeContext } from '../protocol/declared.ts';
 import type { ModelRequest, Problem, Protocol } from '../protocol/types.ts';
 import type { HoldReason } from '../queue/item.ts';
 import { sendProblem } from './errors.ts';
@@ -140,8 +142,10 @@ export class Responder {
 
   private notice(queueId: string | undefined, cause: string): boolean {
     const { protocol, route, request } = this;
-    if (!route?.notice) return false;
-    const choice = route.notice({ queueId: queueId ?? 'none', cause, requestText: () => request?.text() ?? '' });
+    if (!route?.notice || !route.contract) return false;
+    const asked = request ? judgeContext(request) : { requestText: () => '' };
+    const choice = noticeFor(route.contract, route.notice, { queueId: queueId ?? 'none', cause, ...asked });
+    if (!choice) return false;
     const completion = ownCompletion(protocol, queueId ?? 'none', 'notice', [choice], request?.n ?? 1, this.deps.now());
     this.deliver({ model: 'notice', completion, queueId });
     return true;

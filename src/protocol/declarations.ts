@@ -48,3 +48,7 @@ export function earlierCall(id: unknown, name: unknown, given: unknown): History
     arguments: typeof given === 'string' ? given : JSON.stringify(given ?? {}),
   };
 }
+
+/** The texts of the model's last message before the one at `index`. */
+export const answerBefore = (messages: Record<string, unknown>[], index: number): string[] =>
+  textsOf(messages.findLast(({ role }, at) => at < index && role === 'assistant')?.content);

@@ -9,5 +9,6 @@ export function fixtureRequest(protocol: Protocol, prompt: Prompt | undefined, f
   if (!prompt) throw new Error(`The fixture ${fixture.id} has no recorded request, and its route has no prompt.`);
   // One pass, with a function: a diff may itself hold `{{path}}` or `$&`.
   const user = prompt.user.replace(PLACEHOLDER, (_all, name: 'path' | 'diff' | 'input') => fixture[name] ?? '');
-  return protocol.replayable(protocol.build({ ...prompt, user }));
+  const params = { ...prompt.paramsByApi?.[protocol.name], ...prompt.params };
+  return protocol.replayable(protocol.build({ ...prompt, user, params }));
 }

@@ -120,6 +120,11 @@ export abstract class ScannedRequest implements ModelRequest {
     return (member.first ? member.ends : [member]).map(({ start, end }) => this.bytes.subarray(start, end));
   }
 
+  firstItem(key: string): unknown {
+    const first = this.member(key)?.first;
+    return first && this.decode(first);
+  }
+
   offersTools(): boolean {
     return this.member('tools')?.first !== undefined;
   }

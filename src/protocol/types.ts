@@ -70,6 +70,8 @@ export interface ModelRequest {
   field(key: string, maxBytes?: number): unknown;
   /** The JSON of a list field's first few and last few hundred elements. Any other value is a list of one. */
   items(key: string): Buffer[];
+  /** The first item of a top-level list. Decodes that item only. */
+  firstItem(key: string): unknown;
   offersTools(): boolean;
   /** The text of the first message. Decodes that message only. */
   firstMessage(): string;

@@ -1,7 +1,9 @@
 import type { Config, Route } from '../config/types.ts';
+import { NO_PAYLOAD } from '../contract/grade.ts';
 import type { Contract, Pass, Violation } from '../contract/types.ts';
 import { type AddedFixture, addedFixtures, addFixture, expectationOf } from '../fixtures/added.ts';
 import type { Registry } from '../models/registry.ts';
+import { declaredBy, judgeContext } from '../protocol/declared.ts';
 import { protocolNamed } from '../protocol/index.ts';
 import type { ModelRequest } from '../protocol/types.ts';
 import type { Store } from '../store/store.ts';
@@ -68,7 +70,19 @@ export async function loadItem(
   if (!bytes) return { kind: 'trimmed' };
   const read = protocolNamed(item.api).parse(bytes, ANY_DEPTH);
   if (read.kind === 'invalid') throw new Error(`The stored request of ${id} cannot be read: ${read.code}.`);
-  return { item, route, contract: route.contract, request: read.request };
+  const binding = route.contract.bind(declaredBy(read.request));
+  return { item, route, contract: 'contract' in binding ? binding.contract : route.contract, request: read.request };
+}
+
+/** The contract that an answer to an item must pass. One that comes from the request is open once that has been trimmed. */
+export async function contractFor(
+  deps: QueueDeps,
+  item: Pick<StoredItem, 'id' | 'status' | 'route'>,
+): Promise<Contract | undefined> {
+  const contract = deps.config.routes.get(item.route)?.contract;
+  if (contract?.bind(undefined).kind !== 'unchecked') return contract;
+  const held = await loadItem(deps, item.id, item.status);
+  return 'kind' in held ? contract : held.contract;
 }
 
 function fixtureFrom(
@@ -96,12 +110,14 @@ export async function resolve(
 ): Promise<ActionResult> {
   const held = await loadItem(deps, id, 'open');
   if ('kind' in held) return held;
-  const verdict = held.contract.judge([held.contract.compose(act.answer)], { requestText: () => held.request.text() });
+  const verdict = held.contract.judge([held.contract.compose(act.answer)], judgeContext(held.request));
   if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
+  if (act.fixture && verdict.judged !== 'payload')
+    return { kind: 'bad_answer', violations: [NO_PAYLOAD[verdict.judged]] };
   return withItem(deps, id, 'open', async (tx, item) => {
     const added = act.fixture ? await fixtureFrom(tx, held, verdict, act.by, deps.now()) : undefined;
     if (act.fixture && !added) return { kind: 'fixtures_full' };
-    const resolution = { answer: verdict.answers[0]?.value, choices: verdict.choices };
+    const resolution = { answer: verdict.answers[0]?.value ?? act.answer, choices: verdict.choices };
     await closeItem(tx, item, { action: 'resolve', by: act.by, resolution, fixture: added?.id }, deps.now());
     return { kind: 'done' };
   });
@@ -119,7 +135,7 @@ export async function passesNow(deps: QueueDeps, id: string): Promise<boolean> {
   const [held, resolution] = await Promise.all([loadItem(deps, id, 'resolved'), resolutions.get(deps.store, id)]);
   if ('kind' in held) return held.kind === 'trimmed';
   if (!resolution) return false;
-  return held.contract.judge(resolution.choices, { requestText: () => held.request.text() }).kind === 'pass';
+  return held.contract.judge(resolution.choices, judgeContext(held.request)).kind === 'pass';
 }
 
 /** Makes a fixture of an item that is resolved already. */
@@ -128,8 +144,9 @@ export async function makeFixture(deps: QueueDeps, id: string, by: string): Prom
   if ('kind' in held) return held;
   const resolution = await releasable(deps, id);
   if (!resolution) return { kind: 'withdrawn' };
-  const verdict = held.contract.judge(resolution.choices, { requestText: () => held.request.text() });
+  const verdict = held.contract.judge(resolution.choices, judgeContext(held.request));
   if (verdict.kind !== 'pass') return { kind: 'bad_answer', violations: verdict.violations };
+  if (verdict.judged !== 'payload') return { kind: 'bad_answer', violations: [NO_PAYLOAD[verdict.judged]] };
   return withItem(deps, id, 'resolved', async (tx, item) => {
     if (item.fixture && (await tx.get(addedFixtures, item.fixture)))
       return { kind: 'has_fixture', fixture: item.fixture };

@@ -28,6 +28,16 @@ export class Metrics {
     "Replies that waited for a second model's, by how that one compared.",
     ['model', 'route', 'second'],
   );
+  readonly unjudged = this.counter(
+    'unjudged_replies_total',
+    'Replies with no payload, delivered on a route with a contract.',
+    ['route', 'kind'],
+  );
+  readonly badSteps = this.counter(
+    'step_violations_total',
+    "Steps whose arguments broke the request's schema for the tool.",
+    ['model'],
+  );
   readonly fences = this.counter('fenced_replies_total', 'Delivered replies that came in a fence.', ['model']);
   readonly tokens = this.counter('tokens_total', 'Tokens, as providers report them.', [
     'model',

@@ -1,5 +1,6 @@
 import type { Model } from '../config/types.ts';
 import type { Contract, Verdict } from '../contract/types.ts';
+import { judgeContext } from '../protocol/declared.ts';
 import { textOf } from '../protocol/reading.ts';
 import type { ModelRequest } from '../protocol/types.ts';
 import type { Answered } from './types.ts';
@@ -9,9 +10,8 @@ export function judgeOutcome(contract: Contract, model: Model, request: ModelReq
   switch (outcome.kind) {
     case 'reply':
       return contract.judge(outcome.completion.choices, {
-        requestText: () => request.text(),
+        ...judgeContext(request),
         templateOpensThink: model.templateOpensThink,
-        offersTools: () => request.offersTools(),
       });
     case 'bad_output':
       return {

@@ -26,6 +26,9 @@ export const Traffic = Type.Object({
   delivered: Type.Integer(),
   held: Type.Integer({ description: 'Live replies that broke the contract or refused' }),
   fenced: Type.Integer({ description: 'Delivered replies that came in a fence: a warning' }),
+  steps: Type.Integer({ description: "Delivered replies that were an agent's steps" }),
+  badSteps: Type.Integer({ description: "Steps whose arguments broke the request's schema for the tool" }),
+  unchecked: Type.Integer({ description: 'Replies delivered on a route with a contract that had nothing to judge' }),
   live: Spend,
   canary: Spend,
   check: Type.Object(Spend.properties, { description: 'Cross-checks, second opinions and the unheard sample' }),
@@ -64,6 +67,9 @@ const noTraffic = (): Traffic => ({
   delivered: 0,
   held: 0,
   fenced: 0,
+  steps: 0,
+  badSteps: 0,
+  unchecked: 0,
   live: noSpend(),
   canary: noSpend(),
   check: noSpend(),
@@ -84,7 +90,8 @@ function countSeverity({ severities }: Traffic, route: string, severity: string,
 function sumTraffic(parts: readonly (Traffic | undefined)[]): Traffic {
   const sum = noTraffic();
   for (const part of parts.filter((each) => each !== undefined)) {
-    for (const key of ['delivered', 'held', 'fenced'] as const) sum[key] += part[key];
+    for (const key of ['delivered', 'held', 'fenced', 'steps', 'badSteps', 'unchecked'] as const)
+      sum[key] += part[key] ?? 0;
     // A stored row may lack a purpose.
     for (const purpose of PURPOSES.filter((each) => each in part)) {
       for (const key of Object.keys(sum.live) as (keyof Spend)[]) sum[purpose][key] += part[purpose][key];
@@ -167,6 +174,10 @@ export class UsageStats {
     traffic.delivered++;
     if (fenced) traffic.fenced++;
     if (severity !== undefined) countSeverity(traffic, route, severity, 1);
+  }
+
+  count(model: string, what: 'steps' | 'badSteps' | 'unchecked'): void {
+    this.of(model)[what]++;
   }
 
   held(model: string): void {

@@ -1,7 +1,11 @@
 import { Type } from '@sinclair/typebox';
+import { objectsOf } from '../../json/access.ts';
 import { compileContract } from '../compile.ts';
+import type { Rule } from '../judge.ts';
+import { readJson } from '../read-json.ts';
 import type { SeveritySpec } from '../spec.ts';
 import type { History, JudgeContext, Preset } from '../types.ts';
+import { violation } from '../violations.ts';
 import { NO_FILE, NOT_BLANK, notReviewed, opensWith, RUBRIC, rescale, TASK, USER_TEMPLATE } from './rubric.ts';
 
 const SYSTEM = `${TASK}
@@ -44,6 +48,21 @@ function isSideRequest({ system, asked }: History, context: JudgeContext): boole
   return !context.offersTools?.() && ![...system, ...asked].some((text) => text.includes('"failure_scenario"'));
 }
 
+type Finding = { file: unknown };
+
+/** The list from a review's first pass. Claude Code asks the model to add to it, and prints the second list in its place. */
+function firstList({ declared }: Pick<JudgeContext, 'declared'>): Finding[] {
+  const reading = readJson(declared?.history().answered.join('') ?? '');
+  return reading.kind === 'value' ? (objectsOf(reading.value) as Finding[]) : [];
+}
+
+const isNotice = ({ file }: Finding): boolean => file === NO_FILE;
+
+const keepsNotice: Rule = (values, context, violations) => {
+  if ((values as Finding[][]).every((list) => list.some(isNotice)) || !firstList(context).some(isNotice)) return;
+  violations.push(violation('dropped_notice', '', 'The first pass was held, and this list leaves out its notice.'));
+};
+
 export function claudeCode(name: string): Preset {
   // Open to other keys, since the prompt asks for a `category` on some findings.
   const finding = Type.Object({
@@ -56,7 +75,7 @@ export function claudeCode(name: string): Preset {
   const contract = compileContract(
     { schema: Type.Array(finding), agent: true, severity: SEVERITY, path: '/*/file' },
     name,
-    { revision: 1, isSideRequest, descriptions: DESCRIPTIONS },
+    { revision: 1, rules: [keepsNotice], isSideRequest, descriptions: DESCRIPTIONS },
   );
   return {
     contract,
@@ -72,7 +91,9 @@ export function claudeCode(name: string): Preset {
           failure_scenario: 'Any defect in this change is still in it.',
           severity: 'important',
         },
+        ...firstList(hold),
       ]),
-    noticeByDefault: false,
+    // After an error it exits 0, and if the error came in the second pass, it prints the first list as the review.
+    noticeByDefault: true,
   };
 }

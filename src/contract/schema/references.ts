@@ -1,6 +1,6 @@
 import { isObject } from '../../json/object.ts';
 import { ContractError } from '../error.ts';
-import { childOf, parsePointer } from '../pointer.ts';
+import { childOf, decodeFragment, parsePointer } from '../pointer.ts';
 import { quote } from '../violations.ts';
 import type { Schema } from './node.ts';
 
@@ -28,15 +28,6 @@ function absolute(reference: string, base: string): string | undefined {
 function split(reference: string): [address: string, fragment: string] {
   const at = reference.indexOf('#');
   return at < 0 ? [reference, ''] : [reference.slice(0, at), reference.slice(at + 1)];
-}
-
-/** zod writes a name as it is, even with a `%` in it. */
-function decoded(fragment: string): string {
-  try {
-    return decodeURIComponent(fragment);
-  } catch {
-    return fragment;
-  }
 }
 
 /** Finds what a reference leads to inside one schema. Nothing is ever fetched. */
@@ -83,7 +74,7 @@ export class References {
     const [address, written] = split(reference);
     const own = this.resourceOf.get(from) ?? this.outermost;
     const resource = address === '' ? own : this.resources.get(absolute(address, own.uri) ?? '');
-    const fragment = decoded(written);
+    const fragment = decodeFragment(written);
     const steps = parsePointer(fragment);
     const target = steps ? steps.reduce<unknown>(childOf, resource?.root) : resource?.anchors.get(fragment);
     if (typeof target === 'boolean' || isObject(target)) return target;

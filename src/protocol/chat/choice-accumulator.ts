@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { Choice, Reasoning, ToolCall } from '../../contract/types.ts';
+import type { Choice, ToolCall } from '../../contract/types.ts';
 import { isObject } from '../../json/object.ts';
 import { MARK_CHARS } from '../conversation.ts';
 import type { Finish } from './finish.ts';
-import { addReasoning } from './reasoning.ts';
+import { addReasoning, type Reasoning } from './reasoning.ts';
 import type { ChatRequest } from './request.ts';
 
 const REASONING_PARTS = new Set<unknown>(['thinking', 'reasoning', 'redacted_thinking']);

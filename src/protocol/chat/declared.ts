@@ -1,6 +1,14 @@
 import { listOf, membersOf, objectsOf } from '../../json/access.ts';
 import { isObject } from '../../json/object.ts';
-import { type Declarations, earlierCall, formatSchema, functionTool, isSystem, textsOf } from '../declarations.ts';
+import {
+  answerBefore,
+  type Declarations,
+  earlierCall,
+  formatSchema,
+  functionTool,
+  isSystem,
+  textsOf,
+} from '../declarations.ts';
 
 const nameOf = (tool: unknown): unknown => membersOf(membersOf(tool).function).name;
 
@@ -40,6 +48,7 @@ export const chatDeclarations: Declarations = {
     return {
       system: messages.filter(isSystem).flatMap(({ content }) => textsOf(content)),
       asked: textsOf(messages[last]?.content),
+      answered: answerBefore(messages, last),
       calls: calls.map((call) => earlierCall(membersOf(call).id, nameOf(call), membersOf(call.function).arguments)),
     };
   },

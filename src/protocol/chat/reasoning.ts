@@ -1,5 +1,14 @@
-import type { Reasoning } from '../../contract/types.ts';
 import { isObject } from '../../json/object.ts';
+
+/** The fields of a message that a client sends back in its next turn, under the provider's own names. No contract judges them. */
+export interface Reasoning {
+  reasoning_content?: string;
+  reasoning?: string;
+  reasoning_details?: object[];
+  thinking_blocks?: object[];
+  /** Gemini's thought signature. */
+  extra_content?: unknown;
+}
 
 type Block = Record<string, string | number | boolean | null>;
 

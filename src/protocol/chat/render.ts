@@ -1,4 +1,5 @@
 import type { Choice, ToolCall } from '../../contract/types.ts';
+import { isObject } from '../../json/object.ts';
 import type { Completion, Usage } from '../types.ts';
 
 export const STREAM_END = 'data: [DONE]\n\n';
@@ -9,14 +10,26 @@ const NO_USAGE: Usage = { prompt_tokens: 0, completion_tokens: 0, total_tokens: 
 /** A client of the older `functions` reads one `function_call`, and no `tool_calls`. */
 const isLegacy = ({ toolCalls }: Choice, usesFunctions: boolean): boolean => usesFunctions && toolCalls.length === 1;
 
+/** A citation, with its indexes counted from where the validated text starts. */
+function moved(annotation: Record<string, unknown>, { unwrapped, content }: Choice): Record<string, unknown> {
+  const cited = annotation.url_citation;
+  if (unwrapped === undefined || !isObject(cited)) return annotation;
+  const move = (at: unknown): unknown =>
+    typeof at === 'number' ? Math.min(Math.max(at - unwrapped, 0), content?.length ?? 0) : at;
+  return {
+    ...annotation,
+    url_citation: { ...cited, start_index: move(cited.start_index), end_index: move(cited.end_index) },
+  };
+}
+
 function messageOf(choice: Choice, toolCalls: ToolCall[], usesFunctions: boolean): object {
-  const { content, refusal, annotations, reasoning } = choice;
+  const { content, refusal, reasoning } = choice;
   const legacy = isLegacy(choice, usesFunctions);
   return {
     role: 'assistant',
     content,
     refusal,
-    annotations,
+    annotations: choice.annotations?.map((each) => moved(each, choice)),
     tool_calls: toolCalls.length > 0 && !legacy ? toolCalls : undefined,
     function_call: legacy ? toolCalls[0]?.function : undefined,
     ...reasoning,

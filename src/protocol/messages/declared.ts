@@ -1,6 +1,6 @@
 import { membersOf, objectsOf } from '../../json/access.ts';
 import { isObject } from '../../json/object.ts';
-import { type Declarations, earlierCall, formatSchema, textsOf } from '../declarations.ts';
+import { answerBefore, type Declarations, earlierCall, formatSchema, textsOf } from '../declarations.ts';
 
 type Message = Record<string, unknown>;
 
@@ -30,12 +30,14 @@ export const messagesDeclarations: Declarations = {
 
   history(request) {
     const messages = objectsOf(request.field('messages'));
-    const blocks = messages.slice(messages.findLastIndex(isFromUser) + 1).flatMap(({ content }) => objectsOf(content));
+    const last = messages.findLastIndex(isFromUser);
+    const blocks = messages.slice(last + 1).flatMap(({ content }) => objectsOf(content));
     const failed = new Set(blocks.filter((block) => block.is_error === true).map((block) => block.tool_use_id));
     const calls = blocks.filter(({ type, id }) => type === 'tool_use' && !failed.has(id));
     return {
       system: textsOf(request.field('system')),
       asked: textsOf(messages.findLast(({ role }) => role === 'user')?.content),
+      answered: answerBefore(messages, last),
       calls: calls.map(({ id, name, input }) => earlierCall(id, name, input)),
     };
   },

@@ -1,5 +1,6 @@
 import { membersOf, objectsOf } from '../../json/access.ts';
 import {
+  answerBefore,
   type Declarations,
   earlierCall,
   formatSchema,
@@ -50,6 +51,7 @@ export const responsesDeclarations: Declarations = {
     return {
       system: [request.field('instructions'), ...items.filter(isSystem).map(({ content }) => content)].flatMap(textsOf),
       asked: textsOf(items[last]?.content),
+      answered: answerBefore(items, last),
       calls: since
         .filter(({ type }) => type === 'function_call')
         .map((call) => earlierCall(call.call_id, call.name, call.arguments)),

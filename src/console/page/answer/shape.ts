@@ -1,4 +1,4 @@
-import { parsePointer, valueAt } from '../../../contract/pointer.ts';
+import { decodeFragment, parsePointer, valueAt } from '../../../contract/pointer.ts';
 import { isObject } from '../../../json/object.ts';
 
 type Schema = Record<string, unknown>;
@@ -44,18 +44,20 @@ function named(node: unknown, ref: string): unknown {
 
 function follow(ref: string, root: unknown): unknown {
   if (ref !== '#' && !ref.startsWith('#/')) return named(root, ref);
-  return valueAt(root, parsePointer(decodeURIComponent(ref.slice(1))) ?? []);
+  return valueAt(root, parsePointer(decodeFragment(ref.slice(1))) ?? []);
 }
 
 /** One schema that says what this one, its `$ref` and its `allOf` say. */
-function flatten(schema: unknown, root: unknown, hops: number): Schema {
-  if (hops > MAX_HOPS) return {};
+function flatten(schema: unknown, root: unknown, hops: number, seen = new Set<unknown>()): Schema {
+  // A client's schema may reach the same part by exponentially many paths.
+  if (hops > MAX_HOPS || seen.has(schema)) return {};
+  seen.add(schema);
   const { $ref, allOf, ...own } = mapOf(schema);
   const others = [...(typeof $ref === 'string' ? [follow($ref, root)] : []), ...listOf(allOf)];
   const merged: Schema = {};
   const properties = new Map<string, unknown>();
   const required: unknown[] = [];
-  for (const part of [...others.map((each) => flatten(each, root, hops + 1)), own]) {
+  for (const part of [...others.map((each) => flatten(each, root, hops + 1, seen)), own]) {
     Object.assign(merged, part);
     required.push(...listOf(part.required));
     for (const [key, rule] of Object.entries(mapOf(part.properties)))

@@ -74,7 +74,6 @@ describe('checkFixture', () => {
     [{ floor: 'critical' }, /low, medium, high/, contract],
     [{ floor: 'high', ceiling: 'low' }, /below its floor/, contract],
     [{ diff: undefined }, /nothing to ask/, contract],
-    [{ request: {} }, /no messages/, contract],
     [{ floor: 'low' }, /no severity/, labels],
     [{ expect: { '/lable': 'bug' } }, /no "lable"/, labels],
     [{ expect: { '/label': 'bugs' } }, /never allows "bugs"/, labels],

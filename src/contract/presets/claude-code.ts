@@ -44,7 +44,7 @@ function isSideRequest({ system, asked }: History, context: JudgeContext): boole
   const [attribution = ''] = system;
   if (!attribution.startsWith('x-anthropic-billing-header:')) return false;
   if (/^[^\n]*\bcc_is_subagent=true/.test(attribution)) return true;
-  if (opensWith(system, 'You are an assistant for performing a web search')) return true;
+  if (opensWith(asked, 'Perform a web search for the query: ')) return true;
   return !context.offersTools?.() && ![...system, ...asked].some((text) => text.includes('"failure_scenario"'));
 }
 

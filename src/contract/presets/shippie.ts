@@ -24,7 +24,7 @@ const DESCRIPTIONS = {
 /** A summary of the conversation, or a sub-agent's report. A sub-agent has the reviewer's system prompt, and a task of its own. */
 function isSideRequest({ system, asked }: History): boolean {
   if (opensWith(system, 'You are a context summarization assistant')) return true;
-  const reviews = asked.some((text) => text.includes(TOOL) || text.startsWith('[Context Summary]'));
+  const reviews = asked.some((text) => text.includes(TOOL) || text.startsWith('<compaction '));
   return asked.length > 0 && !reviews && opensWith(system, 'You are running in headless mode');
 }
 

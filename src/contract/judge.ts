@@ -5,7 +5,7 @@ import { Budget } from './schema/budget.ts';
 import type { Validate } from './schema/validate.ts';
 import { highest, type Scale } from './severity.ts';
 import { shownCalls, shownMessage } from './shown.ts';
-import { argumentsOf, checkSteps } from './steps.ts';
+import { checkSteps } from './steps.ts';
 import { hasLoneSurrogate } from './surrogates.ts';
 import type { Answer, Choice, Contract, History, JudgeContext, Pass, ToolCall, Verdict, Violation } from './types.ts';
 import { hideFences, unwrap, withoutThinking } from './unwrap.ts';
@@ -118,23 +118,17 @@ class Validation {
   }
 
   private calls(choice: Choice, calls: ToolCall[]): Choice | undefined {
-    const { agent } = this.terms;
     const answers: Answer[] = [];
-    const shown = new Map<ToolCall, ToolCall>();
     for (const call of calls) {
       if (this.violations.length > ENOUGH_VIOLATIONS) break;
-      const text = agent ? argumentsOf(call.function) : call.function.arguments;
-      const answer = this.payload(text);
+      const answer = this.payload(call.function.arguments);
       if (answer) answers.push(answer);
-      if (text !== call.function.arguments)
-        shown.set(call, { ...call, function: { ...call.function, arguments: text } });
     }
     const worst = highest(answers);
     if (!worst) return undefined;
     this.answers.push(worst);
     // An agent's loop goes on from this turn, so it gets all of it.
-    const toolCalls = choice.toolCalls.map((call) => shown.get(call) ?? call);
-    return agent ? { ...choice, toolCalls } : shownCalls(choice, calls);
+    return this.terms.agent ? choice : shownCalls(choice, calls);
   }
 
   /** A reply that is no step and does not call the payload's tool. */
@@ -160,7 +154,7 @@ class Validation {
   private gavePayload(): boolean {
     const calls = this.context.declared?.history().calls.filter(({ name }) => name === this.terms.tool) ?? [];
     return calls.slice(-MAX_EARLIER_CALLS).some((call) => {
-      const reading = readJson(argumentsOf(call));
+      const reading = readJson(call.arguments);
       return reading.kind === 'value' && !this.terms.validate(reading.value, this.budget);
     });
   }

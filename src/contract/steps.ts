@@ -9,14 +9,12 @@ import { aboutTool } from './violations.ts';
 /** A model in a loop can make thousands of calls. */
 const MAX_CHECKED = 64;
 
-/** Providers write the arguments of a call that has none as nothing at all. */
-export const argumentsOf = (call: ToolCall['function']): string => call.arguments || '{}';
-
 function checkCall(call: ToolCall['function'], declared: Declared, budget: Budget): Violation[] {
   const schema = declared.toolSchema(call.name);
   const compiled = schema && declaredSchema(schema, budget);
   if (compiled?.kind !== 'usable') return [];
-  const reading = readJson(argumentsOf(call));
+  // Some providers write nothing at all for a call with no arguments.
+  const reading = readJson(call.arguments || '{}');
   const violations = reading.kind === 'value' ? (compiled.validate(reading.value, budget) ?? []) : [reading.violation];
   return violations.filter(({ code }) => code !== TOO_COMPLEX).map((each) => aboutTool(call.name, each));
 }

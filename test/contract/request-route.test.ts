@@ -42,8 +42,10 @@ describe.each(DIALECTS)('contract: request in $name', (dialect) => {
     next = finalMessage('```json\n{"label":"bug"}\n```');
     expect((await ask(dialect.format(LABEL))).said?.text).toBe('{"label":"bug"}');
 
-    next = calling(['file', { label: 'other' }]);
-    for (const stream of [false, true]) expect((await ask({ tools, stream })).said?.calls).toHaveLength(1);
+    for (const label of ['bug', 'other']) {
+      next = calling(['file', { label }]);
+      for (const stream of [false, true]) expect((await ask({ tools, stream })).said?.calls).toHaveLength(1);
+    }
 
     const [forced, turn] = [{ tools, ...forcing(dialect, 'file') }, opening()];
     const { status, queueId } = await ask(forced, turn);
@@ -69,7 +71,7 @@ describe.each(DIALECTS)('contract: request in $name', (dialect) => {
 
     const metrics = (await gateway.send('GET', '/metrics')).text;
     expect(metrics).toContain('canarygate_unjudged_replies_total{route="app",kind="unchecked"} 1');
-    expect(metrics).toContain('canarygate_unjudged_replies_total{route="app",kind="step"} 2');
+    expect(metrics).toContain('canarygate_unjudged_replies_total{route="app",kind="step"} 4');
     expect(metrics).toContain('canarygate_step_violations_total{model="m"} 2');
   });
 });

@@ -27,7 +27,7 @@ export class Block {
       case 'text_delta':
         return fields.type === 'text' ? this.append(delta.text, keep || this.streamed.length < KEPT_CHARS) : undefined;
       case 'input_json_delta':
-        return fields.type === 'text' ? undefined : this.append(delta.partial_json, keep);
+        return fields.type === 'text' ? undefined : this.append(delta.partial_json, keep || fields.type === 'tool_use');
       case 'thinking_delta':
       case 'signature_delta':
         return this.think(delta, keep);

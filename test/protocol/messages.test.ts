@@ -257,6 +257,14 @@ describe('a stream', () => {
     expect(relayed).not.toContain('[DONE]');
   });
 
+  test('that thinks in silence is waiting for its first token, and has not stalled', async () => {
+    const script: Script = (_, response) => {
+      response.write(START + opens(0, { type: 'thinking', thinking: '' }));
+      setTimeout(() => response.end([opens(1, text('')), says('{}', 1), ends('end_turn'), STOP].join('')), 100);
+    };
+    expect(await choiceOf(ask(script, { stream: true }, { timeouts: { stall: 30 } }))).toMatchObject({ content: '{}' });
+  });
+
   test('whose text is in a block that has none passes no contract', async () => {
     const sse = [START, opens(0, THINKING), says('critical'), opens(1, text('{}')), ends('end_turn'), STOP];
     expect(expectKind(await askStream(sse), 'bad_output').code).toBe('unparseable');

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Choice } from '../../contract/types.ts';
-import { listOf } from '../../json/access.ts';
+import { listOf, membersOf } from '../../json/access.ts';
 import { isObject, parseJson } from '../../json/object.ts';
 import { scanJson } from '../../json/scan.ts';
 import { broken, isProviderError, textOf } from '../reading.ts';
@@ -17,6 +17,8 @@ const MAX_DEPTH = 256;
 const MAX_PIECES = 2048;
 const TOO_MANY = broken(`the reply has more than ${MAX_PIECES} blocks and citations`, false);
 const NAME_CHARS = 256;
+/** The start of such a block is no token yet. Hidden thinking may follow it, for minutes and in silence. */
+const STARTS_EMPTY = new Set<unknown>(['text', 'thinking']);
 const EVENT_NAME = /^[\w.]{1,64}$/;
 /** The fields of a message that its client needs and that hold none of the model's text. */
 const WIRE_FIELDS = [
@@ -91,7 +93,7 @@ export class MessageAccumulator implements ReplyAccumulator {
       case 'message_start':
         return this.startStream(event.message, data);
       case 'content_block_start':
-        this.size++;
+        if (!STARTS_EMPTY.has(membersOf(event.content_block).type)) this.size++;
         this.kept += this.options.relayed ? 0 : data.length;
         return this.addBlock(event.index, event.content_block, () => writtenInputs(data, ['content_block'])(0));
       case 'content_block_stop':

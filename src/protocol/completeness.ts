@@ -1,30 +1,22 @@
 import type { Choice } from '../contract/types.ts';
-import { afterThink, openingThink, THINK } from '../contract/unwrap.ts';
+import { openingFence, withoutThinking } from '../contract/unwrap.ts';
 import { scanJson } from '../json/scan.ts';
 import type { ReadOptions, Usage } from './types.ts';
 import { outputTokenCounts } from './usage.ts';
 
-const FENCE = '```';
 /** JSON cut inside `false` or an escape stops scanning up to this many bytes before its end. */
 const LONGEST_STUB = 5;
 const STARTS_YAML = /^(?:---|- |[a-z_][\w-]*:(?:\s|$))/;
 
 function closed(text: string): boolean {
-  if (text.startsWith(FENCE)) return text.length > 2 * FENCE.length && text.endsWith(FENCE);
+  const fenced = openingFence(text);
+  if (fenced) return fenced.closed;
   if (!/^[[{]/.test(text)) return /^[\w-]+$/.test(text);
   const bytes = Buffer.from(text);
   const scan = scanJson(bytes, { maxDepth: 256 });
   if (scan.kind !== 'invalid') return true;
   // JSON that goes wrong before its end is the model's mistake, and the contract's to report.
   return scan.at < bytes.length && (scan.at < bytes.length - LONGEST_STUB || /[\]}]$/.test(text));
-}
-
-/** The text after any think block. It is empty while the block is open. */
-function answerOf({ content }: Choice): string {
-  const text = (content ?? '').trim();
-  const tags = openingThink(text, 'json');
-  if (tags) return afterThink(text, tags, 'json')?.trimStart() ?? '';
-  return /^[[{`]/.test(text) ? text : (afterThink(text, THINK, 'json')?.trimStart() ?? text);
 }
 
 /**
@@ -35,14 +27,15 @@ export function showsItsEnd(choice: Choice): boolean {
   const { toolCalls, refusal } = choice;
   if (refusal) return true;
   if (toolCalls.length > 0) return toolCalls.every((call) => closed(call.function.arguments.trim()));
-  return closed(answerOf(choice));
+  return closed(withoutThinking(choice.content ?? ''));
 }
 
 /** Whether a choice that does not show its end reads as the start of a proper answer. Any other is wrong however it went on. */
 export function startsAnAnswer(choice: Choice, format: ReadOptions['format']): boolean {
-  const text = answerOf(choice);
+  const text = withoutThinking(choice.content ?? '');
   if (choice.toolCalls.length > 0 || text === '' || /^[[{]/.test(text)) return true;
-  if (text.startsWith(FENCE)) return !text.includes(`\n${FENCE}`);
+  const fenced = openingFence(text);
+  if (fenced) return !text.includes(`\n${fenced.fence}`);
   return format === 'text' || (format !== 'json' && STARTS_YAML.test(text));
 }
 

@@ -53,7 +53,6 @@ export class ResponseAccumulator implements ReplyAccumulator {
       if (!isObject(item)) return broken('an output item is not an object');
       // Hidden reasoning and the provider's own tools send no deltas, so an item alone shows that the model is at work.
       this.size++;
-      if (this.options.relayed) return undefined;
       this.kept += data.length;
       if (type === 'response.output_item.added') this.items.begin(item, event);
       else this.items.finish(item, event);
@@ -81,7 +80,8 @@ export class ResponseAccumulator implements ReplyAccumulator {
     const status = implied === 'completed' || !implied ? (response.status ?? implied) : implied;
     const listed = response.output ?? [];
     const output = Array.isArray(listed) ? this.items.merge(listed) : listed;
-    if (!output && status === 'completed') return broken("the stream's last event differs from its items so far");
+    const differs = !output && status === 'completed' && !this.options.relayed;
+    if (differs) return broken("the stream's last event differs from its items so far");
     const result = readResponse(
       { ...this.names, ...response, status, output: output ?? listed },
       undefined,

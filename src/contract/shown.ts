@@ -7,8 +7,11 @@ function stripped(choice: Choice, keepsReasoning: () => boolean): Choice {
   const { reasoning, parts, ...bare } = choice;
   if (!reasoning && !parts) return choice;
   const keeps = keepsReasoning();
-  const stays = ({ kind }: Part): boolean => kind !== 'aside' && (keeps || kind !== 'opaque');
-  return { ...bare, ...(keeps && reasoning && { reasoning }), ...(parts && { parts: parts.filter(stays) }) };
+  const shown = (part: Part): Part[] => {
+    if (part.kind === 'opaque' && !keeps) return part.sealed ? [{ kind: 'opaque', wire: part.sealed }] : [];
+    return part.kind === 'aside' ? [] : [part];
+  };
+  return { ...bare, ...(keeps && reasoning && { reasoning }), ...(parts && { parts: parts.flatMap(shown) }) };
 }
 
 /** A final message with `content` in place of its own, of which `text` was the validated part. */

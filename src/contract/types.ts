@@ -31,8 +31,11 @@ export type Part = { wire?: Record<string, unknown> } & (
   | { kind: 'aside'; text: string }
   /** The place of the tool call with this id. */
   | { kind: 'call'; id: string }
-  /** Reasoning, or the work of a tool that the provider ran. The client sends it back in its next turn. */
-  | { kind: 'opaque' }
+  /**
+   * Reasoning, or the work of a tool that the provider ran. The client sends it back in its next turn. `sealed` is its
+   * `wire` without the model's words, where the provider refuses a next turn that lacks it.
+   */
+  | { kind: 'opaque'; sealed?: Record<string, unknown> }
 );
 
 /** One of a reply's choices, with every provider's dialect already ironed out. */

@@ -9,13 +9,15 @@ import { sessionOf } from '../protocol/conversation.ts';
 import type { Protocol } from '../protocol/types.ts';
 import { identify } from './access.ts';
 import type { Admission, Permit } from './admission.ts';
-import { type Api, CLIENT_PREFIXES, describe, namedRoute } from './api.ts';
+import { type Api, CLIENT_PREFIXES, namedRoute } from './api.ts';
 import { admitClient } from './client-limits.ts';
+import { describeInference } from './describe-inference.ts';
 import { ApiError, problemOf } from './errors.ts';
 import { forwardedOf } from './forwarded.ts';
 import { readRef } from './ref.ts';
 import { Responder } from './respond.ts';
 import { sideRoutes } from './side-routes.ts';
+import { refuseBackground } from './stored-responses.ts';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -37,6 +39,7 @@ function contextOf(app: App, protocol: Protocol, request: FastifyRequest, signal
   read.request.forwarded = forwardedOf(request);
   const trace = request.headers.traceparent;
   const traceparent = typeof trace === 'string' && TRACEPARENT.test(trace) ? trace : undefined;
+  refuseBackground(route, read.request);
   const session = sessionOf(request.headers);
   const ref = readRef(request);
   return { id: request.id, ref, session, route, client: request.caller, request: read.request, signal, traceparent };
@@ -114,7 +117,7 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
   };
 
   for (const prefix of CLIENT_PREFIXES) {
-    const schema = { ...describe('client', 'Ask a model', protocol.schemas.reply), body: protocol.schemas.request };
+    const schema = describeInference(protocol);
     // The protocol checks these fields in the bytes. Parsing a large body to validate it would double the request's cost.
     api.post(prefix + protocol.path, { schema, validatorCompiler: () => () => true }, complete);
   }

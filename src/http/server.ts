@@ -115,7 +115,12 @@ export async function buildServer(service: Service, admission: Admission): Promi
     openapi: {
       openapi: '3.1.0',
       info: { title: 'canarygate', version: VERSION },
-      components: { securitySchemes: { client: bearer, admin: bearer } },
+      components: {
+        securitySchemes: {
+          client: { ...bearer, description: 'The key may also come as `x-api-key` or `api-key`.' },
+          admin: bearer,
+        },
+      },
     },
   });
   publicRoutes(api, service, admission);

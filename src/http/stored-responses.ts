@@ -1,4 +1,7 @@
 import type { FastifyReply, FastifyRequest, HTTPMethods } from 'fastify';
+import type { Route } from '../config/types.ts';
+import { declaredBy } from '../protocol/declared.ts';
+import type { ModelRequest } from '../protocol/types.ts';
 import { type Api, CLIENT_PREFIXES } from './api.ts';
 import { ApiError } from './errors.ts';
 
@@ -38,4 +41,18 @@ export function refuseStoredResponses(api: Api): void {
       api.route({ method, url: prefix + path, schema, onRequest: refuseStored, handler: refuseStored });
     }
   }
+}
+
+/**
+ * In background mode the client fetches its reply later, which is refused above, so that is said before a model is paid
+ * for. A stream carries the reply itself. It passes where nothing is enforced, and so nothing is kept from the client.
+ */
+export function refuseBackground(route: Route, request: ModelRequest): void {
+  if (request.protocol.name !== 'responses' || request.field('background') !== true) return;
+  const enforced = route.contract?.bind(declaredBy(request)).kind === 'enforced';
+  if (request.stream && !enforced) return;
+  const message = enforced
+    ? `The route ${route.name} judges each reply before it is delivered, so it has no background mode. Leave out "background": a slow reply's connection is kept alive.`
+    : 'canarygate does not relay the fetching of a background response. Set "stream" too, or leave out "background".';
+  throw new ApiError(400, 'unsupported_parameter', message, { param: 'background' });
 }

@@ -12,7 +12,7 @@ export interface Protocol {
   /** Under a base URL, the client's and the provider's alike. */
   readonly path: string;
   /** For the OpenAPI page. */
-  readonly schemas: { request: TSchema; reply: TSchema };
+  readonly schemas: { request: TSchema; reply: TSchema; error: TSchema };
   /** The fields of a request that say how to answer, and nothing of what is asked or by whom. */
   readonly settings: ReadonlySet<string>;
   /** The settings that ask for any JSON object, where the API has such a mode. */

@@ -1,9 +1,10 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { type Behaviour, competent, downgrading, failing, offContract } from '../../src/demo/behaviours.ts';
 import { review } from '../../src/demo/reviewer.ts';
 import { fencing } from '../support/behaviours.ts';
 import { eventually, SQL_INJECTION, startGateway } from '../support/gateway.ts';
+import { startUpstream } from '../support/upstream.ts';
 import { DIALECTS, eventsOf, opening, speak } from './dialects.ts';
 
 const FINDING = review(SQL_INJECTION);
@@ -128,17 +129,37 @@ describe.each(DIALECTS)('$name', (dialect) => {
     expect(new Set(gateway.liveCalls().map(({ api }) => api))).toEqual(new Set([dialect.name]));
   });
 
-  test('with no contract a reply passes as it is, but a stream whose model was halted has no normal end', async () => {
-    const gateway = await start({ a: () => 'Any prose.' }, { plain: { contract: 'none', fixtures: undefined } });
-    for (const form of FORMS) expect((await gateway.ask('plain', [opening()], form)).said?.text).toBe('Any prose.');
-    gateway.provider.set('a', async ({ kind }) => {
-      if (kind === 'live') await gateway.post('/halt', { model: 'a', reason: 'A test.' });
-      return 'Any prose.';
-    });
+  test('with no contract a stream flows live, and has no normal end if its model is halted meanwhile', async () => {
+    const upstream = await startUpstream();
+    onTestFinished(() => upstream.close());
+    const plain = { contract: 'none', fixtures: undefined };
+    const gateway = await start(
+      { a: () => 'Any prose.' },
+      { plain, live: { ...plain, models: ['b'] } },
+      { providers: { own: { baseUrl: upstream.baseUrl } }, models: { b: { provider: 'own' } } },
+    );
+    expect((await gateway.ask('plain')).said?.text).toBe('Any prose.');
     const { said, text } = await gateway.ask('plain', [opening()], { stream: true });
-    expect(said).toBeUndefined();
-    expect(text).not.toMatch(/\[DONE\]|response\.completed|message_stop/);
-    expect(eventsOf(text).find((event) => event.error).error.code).toBe('model_halted');
+    expect(said?.text).toBe('Any prose.');
+
+    const events = text.split(/(?<=\n\n)/);
+    let finish = () => {};
+    upstream.answer('b', ({ body }, response) => {
+      if (!body.stream) return { status: 400 };
+      response.write(events.slice(0, -1).join(''));
+      finish = () => response.end(events.at(-1));
+    });
+    const response = await fetch(`${gateway.url}/routes/live${dialect.path}`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...dialect.key(CLIENT_KEY) },
+      body: JSON.stringify({ ...dialect.body([opening()]), stream: true }),
+    });
+    await gateway.post('/halt', { model: 'b', reason: 'A test.' });
+    finish();
+    const cut = await response.text();
+    expect(cut).toContain('Any prose.');
+    expect(cut).not.toMatch(/\[DONE\]|response\.completed|message_stop/);
+    expect(eventsOf(cut).find((event) => event.error).error.code).toBe('model_halted');
   });
 
   test("the gateway's own errors take the API's shape, as its OpenAPI page says", async () => {

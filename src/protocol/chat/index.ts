@@ -1,5 +1,5 @@
 import { Type } from '@sinclair/typebox';
-import { openAiError } from '../openai-error.ts';
+import { ErrorBody, openAiError } from '../openai-error.ts';
 import type { ModelRequest, Protocol } from '../types.ts';
 import { CompletionAccumulator } from './accumulator.ts';
 import { renderCompletion, renderFrames, STREAM_END } from './render.ts';
@@ -25,7 +25,7 @@ const SETTINGS = `frequency_penalty max_completion_tokens max_tokens min_p prese
 export const chat: Protocol = {
   name: 'chat',
   path: '/chat/completions',
-  schemas: { request, reply },
+  schemas: { request, reply, error: ErrorBody },
   settings: new Set(SETTINGS.split(/\s+/)),
   jsonMode: { response_format: { type: 'json_object' } },
   idPrefix: 'chatcmpl-',

@@ -1,4 +1,5 @@
 import { Type } from '@sinclair/typebox';
+import { ErrorBody } from '../openai-error.ts';
 import type { Protocol } from '../types.ts';
 import { MessageAccumulator } from './accumulator.ts';
 import { renderError, renderErrorEvent } from './errors.ts';
@@ -17,13 +18,23 @@ const reply = Type.Object(
   { content: Type.Array(Type.Unknown()) },
   { description: "Anthropic's message, or its event stream" },
 );
+const error = Type.Object(
+  {
+    type: Type.Literal('error'),
+    error: Type.Composite([
+      Type.Omit(ErrorBody.properties.error, ['param']),
+      Type.Object({ param: Type.Optional(Type.String()) }),
+    ]),
+  },
+  { description: "An error, in Anthropic's shape" },
+);
 const PING = event('ping');
 
 /** Anthropic's Messages. */
 export const messages: Protocol = {
   name: 'messages',
   path: '/messages',
-  schemas: { request, reply },
+  schemas: { request, reply, error },
   settings: new Set(['max_tokens', 'output_config', 'stop_sequences', 'temperature', 'thinking', 'top_k', 'top_p']),
   jsonMode: undefined,
   idPrefix: 'msg_',

@@ -1,5 +1,5 @@
 import { Type } from '@sinclair/typebox';
-import { openAiError } from '../openai-error.ts';
+import { ErrorBody, openAiError } from '../openai-error.ts';
 import type { Protocol } from '../types.ts';
 import { ResponseAccumulator } from './accumulator.ts';
 import { errorEvents, eventsOf, KEEP_ALIVE } from './events.ts';
@@ -16,7 +16,7 @@ const request = Type.Object(
     ),
     instructions: Type.Optional(Type.String()),
     stream: Type.Optional(Type.Boolean()),
-    background: Type.Optional(Type.Boolean({ description: 'Refused where the reply would be judged' })),
+    background: Type.Optional(Type.Boolean({ description: 'Only with `stream`, and where no contract is enforced' })),
   },
   { description: "OpenAI's Responses request. Other fields go upstream as they are." },
 );
@@ -31,7 +31,7 @@ const SETTINGS =
 export const responses: Protocol = {
   name: 'responses',
   path: '/responses',
-  schemas: { request, reply },
+  schemas: { request, reply, error: ErrorBody },
   settings: new Set(SETTINGS.split(' ')),
   jsonMode: { text: { format: { type: 'json_object' } } },
   idPrefix: 'resp_',

@@ -15,6 +15,12 @@ export function contentOf({ content }: Body): Body[] {
 const isMessage = ({ type }: Body): boolean => type === 'message' || type === undefined;
 const isToolWork = (item: Body): boolean => !isMessage(item) && item.type !== 'reasoning' && item.type !== 'compaction';
 
+/** OpenAI refuses a message that is sent back without the reasoning item before it, and a compaction stands for the history. */
+function sealedOf({ type, id, encrypted_content }: Body): { sealed: Body } | undefined {
+  if (type === 'reasoning') return { sealed: { id, type, summary: [], encrypted_content } };
+  return type === 'compaction' ? { sealed: { id, type, encrypted_content } } : undefined;
+}
+
 /** Reads a response's output items as one choice. */
 export class OutputReader {
   /** Names the first part that has no normalised form. */
@@ -45,7 +51,7 @@ export class OutputReader {
     for (const [index, item] of output.entries()) {
       if (isMessage(item)) this.addMessage(item, item.phase ? item.phase === 'commentary' : index < lastTool);
       else if (calls[index]) this.addCall(item);
-      else this.parts.push({ kind: 'opaque', wire: item });
+      else this.parts.push({ kind: 'opaque', wire: item, ...sealedOf(item) });
     }
   }
 

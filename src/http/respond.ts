@@ -59,9 +59,8 @@ export class Responder {
     const everyMs = this.deps.config.timeouts.keepAlive;
     if (everyMs === 0) return;
     this.timer = setInterval(() => {
-      const { first, next } = this.request?.stream ? this.protocol.keepAlive : { first: '\n', next: '\n' };
       if (!this.waiting) this.begin({});
-      this.reply.raw.write(this.waiting ? next : first);
+      this.reply.raw.write(this.request?.stream ? this.protocol.keepAlive(this.request) : '\n');
       this.waiting = true;
     }, everyMs);
   }

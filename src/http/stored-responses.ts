@@ -49,7 +49,7 @@ export function refuseStoredResponses(api: Api): void {
  */
 export function refuseBackground(route: Route, request: ModelRequest): void {
   if (request.protocol.name !== 'responses' || request.field('background') !== true) return;
-  const enforced = route.contract?.bind(declaredBy(request)).kind === 'enforced';
+  const enforced = route.mode === 'enforce' && route.contract?.bind(declaredBy(request)).kind === 'enforced';
   if (request.stream && !enforced) return;
   const message = enforced
     ? `The route ${route.name} judges each reply before it is delivered, so it has no background mode. Leave out "background": a slow reply's connection is kept alive.`

@@ -36,8 +36,8 @@ export interface Protocol {
   renderEvents(completion: Completion, request: ModelRequest): string;
   /** Follows a stream's last event. */
   readonly streamEnd: string;
-  /** What keeps a judged stream's client waiting: `first`, and then `next` at intervals. Neither holds any of a reply. */
-  readonly keepAlive: { first: string; next: string };
+  /** What keeps a judged stream's client waiting. It holds none of a reply. */
+  keepAlive(request: ModelRequest): string;
   renderError(problem: Problem): string;
   /** For a stream whose headers have gone. */
   renderErrorEvent(problem: Problem): string;

@@ -86,19 +86,25 @@ test("a judged answer comes without the model's commentary or thoughts, but with
   ]);
 });
 
-test('a waiting client gets events, which Codex counts, and then a hold under a code that it does not retry', async () => {
+test('Codex gets events while it waits, since it counts no comments, and then a hold under a code that it does not retry', async () => {
   const gateway = await start(slow(100, offContract), { keepAlive: '10ms' });
-  const events = eventsOf((await gateway.ask('review', { stream: true })).text);
-  expect([...new Set(events.map(({ type }) => type))]).toEqual([
-    'response.created',
-    'keepalive',
-    'error',
-    'response.failed',
-  ]);
+  const body = { input: SQL_INJECTION, stream: true };
+  const events = eventsOf(
+    (await gateway.send('POST', '/routes/review/responses', body, { originator: 'codex_exec' })).text,
+  );
+  expect([...new Set(events.map(({ type }) => type))]).toEqual(['keepalive', 'error', 'response.failed']);
   const { error } = events.at(-2);
   expect(error).toMatchObject({ type: 'invalid_request_error', code: 'held_for_review', reason: 'violation' });
   expect(events.at(-1).response.error).toEqual({
     code: 'invalid_prompt',
     message: expect.stringContaining(error.queue_id),
   });
+});
+
+test("any other client's first event is the reply's own `response.created`, whose id never changes", async () => {
+  const gateway = await start(slow(100), { keepAlive: '10ms' });
+  const { text } = await gateway.ask('review', { stream: true });
+  const events = eventsOf(text);
+  expect([text[0], events[0].type]).toEqual([':', 'response.created']);
+  expect(new Set(events.flatMap(({ response }) => response?.id ?? [])).size).toBe(1);
 });

@@ -1,5 +1,6 @@
 import { Type } from '@sinclair/typebox';
 import { ErrorBody, openAiError } from '../openai-error.ts';
+import { SSE_COMMENT } from '../sse.ts';
 import type { ModelRequest, Protocol } from '../types.ts';
 import { CompletionAccumulator } from './accumulator.ts';
 import { renderCompletion, renderFrames, STREAM_END } from './render.ts';
@@ -40,7 +41,7 @@ export const chat: Protocol = {
     return renderFrames(completion, includeUsage, usesFunctions);
   },
   streamEnd: STREAM_END,
-  keepAlive: { first: ': waiting\n\n', next: ': waiting\n\n' },
+  keepAlive: () => SSE_COMMENT,
   renderError: openAiError,
   renderErrorEvent: (problem) => `data: ${openAiError(problem)}\n\n`,
 };

@@ -46,7 +46,7 @@ export const messages: Protocol = {
   render: (completion, asked) => renderMessage(completion, asked as MessagesRequest | undefined),
   renderEvents: (completion, asked) => renderEvents(completion, asked as MessagesRequest),
   streamEnd: event('message_stop'),
-  keepAlive: { first: PING, next: PING },
+  keepAlive: () => PING,
   renderError,
   renderErrorEvent,
 };

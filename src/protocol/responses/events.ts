@@ -1,7 +1,7 @@
 import { isObject } from '../../json/object.ts';
 import { openAiError } from '../openai-error.ts';
-import { sseEvent } from '../sse.ts';
-import type { Body, Problem } from '../types.ts';
+import { SSE_COMMENT, sseEvent } from '../sse.ts';
+import type { Body, ModelRequest, Problem } from '../types.ts';
 import { contentOf } from './items.ts';
 
 /** Writes a stream's events, each with its number. */
@@ -95,13 +95,16 @@ export function eventsOf(response: Body & { output: Body[] }): string {
   return events.text;
 }
 
-/** Stands for the response until there is one. Each client takes the id of the last `response.created`. */
-const PENDING = { id: 'resp_pending', created_at: 0, model: '', ...UNFINISHED };
 const only = (type: string, fields: Body): string =>
   sseEvent(type, JSON.stringify({ type, sequence_number: 0, ...fields }));
 
-/** Events, since Codex's idle timer ignores comments. The openai SDK throws unless the first is `response.created`. */
-export const KEEP_ALIVE = { first: only('response.created', { response: PENDING }), next: only('keepalive', {}) };
+/**
+ * Codex's idle timer counts events and not comments. But the openai SDKs throw at any event before `response.created`,
+ * and that has the response's id, which is not known yet and may not change. Codex names itself in `originator`.
+ */
+export function keepAlive({ forwarded }: ModelRequest): string {
+  return forwarded?.headers.originator ? only('keepalive', {}) : SSE_COMMENT;
+}
 
 /**
  * Two events, since no one event fails every client. The openai SDKs throw only on a top-level `error`, and Vercel's
@@ -113,6 +116,13 @@ export function errorEvents(problem: Problem): string {
   const { error } = JSON.parse(openAiError(lasting ? { ...problem, status: 400 } : problem));
   const { message, param } = error;
   const code = lasting && error.code !== 'context_length_exceeded' ? 'invalid_prompt' : error.code;
-  const failed = { ...PENDING, status: 'failed', error: { code, message } };
+  const failed = {
+    id: 'resp_failed',
+    created_at: 0,
+    model: '',
+    ...UNFINISHED,
+    status: 'failed',
+    error: { code, message },
+  };
   return only('error', { code: error.code, message, param, error }) + only('response.failed', { response: failed });
 }

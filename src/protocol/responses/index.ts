@@ -2,7 +2,7 @@ import { Type } from '@sinclair/typebox';
 import { ErrorBody, openAiError } from '../openai-error.ts';
 import type { Protocol } from '../types.ts';
 import { ResponseAccumulator } from './accumulator.ts';
-import { errorEvents, eventsOf, KEEP_ALIVE } from './events.ts';
+import { errorEvents, eventsOf, keepAlive } from './events.ts';
 import { responseOf } from './render.ts';
 import { append, build, parseResponses, replayable } from './request.ts';
 
@@ -43,7 +43,7 @@ export const responses: Protocol = {
   render: (completion) => JSON.stringify(responseOf(completion)),
   renderEvents: (completion) => eventsOf(responseOf(completion)),
   streamEnd: '',
-  keepAlive: KEEP_ALIVE,
+  keepAlive,
   renderError: openAiError,
   renderErrorEvent: errorEvents,
 };

@@ -199,7 +199,7 @@ describe.each(DIALECTS)('$name', (dialect) => {
       { settings: { routes: { review: { models: ['a'], api: dialect.name } } } },
     );
     const ask = speak(gateway, dialect);
-    expect(Object.values((await gateway.state()).models.a.probes)).toEqual([true, true, true]);
+    expect(Object.values((await gateway.state()).models.a.probes)).toEqual(['PASS', 'PASS', 'PASS']);
     gateway.provider.set('a', offContract);
     const turns = [opening()];
     const { queueId } = await ask('review', turns, { stream: true });

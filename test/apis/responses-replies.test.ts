@@ -55,7 +55,8 @@ const response = (output: unknown, more = {}) => ({
   ...more,
 });
 const event = (type: string, fields = {}) => `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
-const added = (item: object, output_index?: number) => event('response.output_item.added', { item, output_index });
+const added = (item: object | null, output_index?: number) =>
+  event('response.output_item.added', { item, output_index });
 const done = (item: object, output_index?: number) => event('response.output_item.done', { item, output_index });
 const delta = (words: string, more = {}) => event('response.output_text.delta', { delta: words, ...more });
 const completed = (output: unknown) => event('response.completed', { response: response(output) });
@@ -173,7 +174,13 @@ describe('a stream', () => {
     ],
     [
       'with events of its own',
-      [event('keepalive'), event('codex.rate_limits'), completed([message(ANSWER)]), 'data: [DONE]\n\n'],
+      [
+        event('keepalive'),
+        added(null, 0),
+        event('codex.rate_limits'),
+        completed([message(ANSWER)]),
+        'data: [DONE]\n\n',
+      ],
     ],
   ])('%s gives its answer once', async (_title, sse) => {
     expect((await choiceOf({ sse })).content).toBe(ANSWER);
@@ -190,6 +197,12 @@ describe('a stream', () => {
       sse: [...sse, completed([{ ...REASONING, encrypted_content: 'e2' }, message(ANSWER)])],
     });
     expect(rendered(completionOf(outcome)).output).toEqual([REASONING, message(ANSWER)]);
+  });
+
+  test('gains the items that only its last event has', async () => {
+    const last = completed([SEARCH, { ...REASONING, encrypted_content: 'e2' }, message(ANSWER)]);
+    const outcome = await ask({ sse: [done(REASONING, 1), last] });
+    expect(rendered(completionOf(outcome)).output).toEqual([SEARCH, REASONING, message(ANSWER)]);
   });
 
   test('that is live goes on as it came, and its last event waits for the release', async () => {

@@ -50,6 +50,7 @@ export class ResponseAccumulator implements ReplyAccumulator {
     const failed = type === 'error' || type === 'response.error' || ((event.error || !type) && isProviderError(event));
     if (failed) return { kind: 'error', body: event };
     if (type === 'response.output_item.added' || type === 'response.output_item.done') {
+      if (item === null) return undefined;
       if (!isObject(item)) return broken('an output item is not an object');
       // Hidden reasoning and the provider's own tools send no deltas, so an item alone shows that the model is at work.
       this.size++;
@@ -58,7 +59,8 @@ export class ResponseAccumulator implements ReplyAccumulator {
       else this.items.finish(item, event);
     } else if (type === 'response.created' && isObject(response)) {
       this.names = { id: response.id, created_at: response.created_at, model: response.model };
-    } else if (event.choices) return broken('the stream is a chat completion, not a response', false);
+    } else if (delta || event.partial_image_b64) this.size++;
+    else if (event.choices) return broken('the stream is a chat completion, not a response', false);
     return undefined;
   }
 

@@ -37,7 +37,8 @@ function filledWindow(response: Body, { total_tokens: total }: Usage): boolean {
 /** What a response that has ended comes to. `raw` is its JSON, if it was not streamed. */
 export function readResponse(response: Body, raw: string | undefined, options: ReadOptions): ReadResult {
   const { request, model, judged, relayed } = options;
-  const { status, output, incomplete_details: details } = response;
+  const { status, incomplete_details: details } = response;
+  const output = response.output ?? (status === 'completed' || status === 'incomplete' ? [] : undefined);
   const reason = isObject(details) ? name(details.reason) : '';
   const spoiled = FINISHES.get(reason);
   // An error beside such a reason only explains it.

@@ -90,7 +90,12 @@ export class StreamedItems {
       return draft.done || draft.streamed !== '' ? [withDeltas(draft)] : [];
     });
     if (streamed.length >= output.length && covers(streamed, output)) return streamed;
-    return covers(output, streamed) ? output : undefined;
+    if (!covers(output, streamed)) return undefined;
+    // OpenAI encrypts a reasoning item afresh for the last event, and clients send back the one that was streamed.
+    const finished = new Map(
+      streamed.filter(({ type, id }) => type === 'reasoning' && id).map((item) => [item.id, item]),
+    );
+    return output.map((item) => (item.type === 'reasoning' && finished.get(item.id)) || item);
   }
 
   private findOpen(id: unknown, event: Body, type: unknown): Draft | undefined {

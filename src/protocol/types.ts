@@ -132,6 +132,8 @@ export type ReadResult =
 export interface ReplyAccumulator {
   /** Bytes of output so far. It grows with every token, and with nothing else. */
   readonly size: number;
+  /** The model may now work in silence, as in hidden reasoning, so its next token has as long as a first one. */
+  readonly thinking?: boolean;
   /** Bytes of the events that structured values are kept from. */
   readonly kept: number;
   /** Whether the stream has said that it is over. */

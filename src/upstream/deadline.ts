@@ -28,11 +28,11 @@ export class Deadline {
     return performance.now() - this.started;
   }
 
-  /** A token has come, and the next is due within the stall limit. From here on, only the request's own time bounds the call. */
-  progress(): void {
+  /** A token has come, and the next is due within the stall limit, unless the model is thinking. From here on, only the request's own time bounds the call. */
+  progress(thinking: boolean): void {
     this.lastToken = this.elapsed();
-    if (this.awaiting === 'stall') return;
-    this.awaiting = 'stall';
+    if (this.awaiting === 'stall' && !thinking) return;
+    this.awaiting = thinking ? 'firstToken' : 'stall';
     this.limit = this.streamLimit;
     this.arm(this.lastToken);
   }

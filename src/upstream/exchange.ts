@@ -103,7 +103,7 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
       return;
     }
     if (reader.whole) this.deadline.relax();
-    else if (reader.output > before) this.deadline.progress();
+    else if (reader.output > before) this.deadline.progress(reader.thinking);
     this.relay?.flush();
   }
 

@@ -45,6 +45,10 @@ export class ResponseReader {
     return this.accumulator.size;
   }
 
+  get thinking(): boolean {
+    return this.accumulator.thinking === true;
+  }
+
   /** About how many bytes of the reply are in memory. */
   get held(): number {
     return this.stream?.held ?? this.bytes;

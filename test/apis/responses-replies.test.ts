@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { accumulateResponse } from 'openai/lib/responses/ResponseAccumulator';
 import { describe, expect, test } from 'vitest';
@@ -203,6 +204,20 @@ describe('a stream', () => {
     const last = completed([SEARCH, { ...REASONING, encrypted_content: 'e2' }, message(ANSWER)]);
     const outcome = await ask({ sse: [done(REASONING, 1), last] });
     expect(rendered(completionOf(outcome)).output).toEqual([SEARCH, REASONING, message(ANSWER)]);
+  });
+
+  test.each([
+    ['in hidden reasoning', added(REASONING, 1), 'reply'],
+    ['after a summary of it', event('response.reasoning_summary_text.delta', { delta: 'Hm.' }), 'reply'],
+    ["in the provider's own tool", added(SEARCH, 1), 'reply'],
+    ['in its text', delta(' '), 'fault'],
+  ])('that falls silent %s has the stall limit only if that is its text', async (_title, last, kind) => {
+    const script = async (_received, stream) => {
+      stream.write(delta('Looking.') + last);
+      if (kind === 'reply') stream.end(await sleep(100, completed([])));
+    };
+    const outcome = await provider.ask(script, { request: asking({ stream: true }), timeouts: { stall: 20 } });
+    expect(outcome).toMatchObject(kind === 'reply' ? { kind } : { fault: { code: 'timeout' } });
   });
 
   test('that is live goes on as it came, and its last event waits for the release', async () => {

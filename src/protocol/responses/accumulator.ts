@@ -24,6 +24,7 @@ export class ResponseAccumulator implements ReplyAccumulator {
   size = 0;
   kept = 0;
   done = false;
+  thinking = false;
   private readonly items = new StreamedItems();
   /** From the first event, for a last one that leaves them out. */
   private names: Body = {};
@@ -43,6 +44,8 @@ export class ResponseAccumulator implements ReplyAccumulator {
     const { type, delta, item, response } = event;
     if (typeof delta === 'string') {
       this.size += Buffer.byteLength(delta);
+      // A summary only interrupts the hidden reasoning.
+      this.thinking = type === 'response.reasoning_summary_text.delta';
       if (!this.options.relayed) this.items.addDelta(event, delta);
       return undefined;
     }
@@ -54,6 +57,7 @@ export class ResponseAccumulator implements ReplyAccumulator {
       if (!isObject(item)) return broken('an output item is not an object');
       // Hidden reasoning and the provider's own tools send no deltas, so an item alone shows that the model is at work.
       this.size++;
+      this.thinking = true;
       this.kept += data.length;
       if (type === 'response.output_item.added') this.items.begin(item, event);
       else this.items.finish(item, event);

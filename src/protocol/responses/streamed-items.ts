@@ -71,7 +71,8 @@ export class StreamedItems {
 
   finish(item: Body, event: Body): void {
     const known = this.byId.get(idOf(item));
-    if (known?.done && known.item.type === item.type && written(known.item) === written(item)) return;
+    const repeats = known?.done && known === this.byIndex.get(event.output_index) && known.item.type === item.type;
+    if (repeats && written(known.item) === written(item)) return;
     const draft = this.findOpen(idOf(item), event, item.type) ?? this.begin(item, event);
     draft.item = item;
     draft.done = true;

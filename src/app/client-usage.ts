@@ -4,11 +4,11 @@ import { chargeFor } from '../usage/cost.ts';
 import { spendOn } from '../usage/stats.ts';
 import type { Resources } from './resources.ts';
 
-/** Counts each client's requests, and charges it for every call made to answer one. A shadow is not its doing. */
+/** Counts each client's requests, and charges it for every call made to answer one. */
 export function meterClients(events: Events, deps: Pick<Resources, 'limiter' | 'usageStats' | 'metrics'>): void {
   const { limiter, usageStats, metrics } = deps;
-  events.on('call', ({ context, model, purpose, outcome, side }) => {
-    if (!context || purpose === 'shadow') return;
+  events.on('call', ({ context, model, purpose, outcome, side, unheard }) => {
+    if (!context || purpose === 'shadow' || unheard) return;
     // Counting tokens is free and reports no usage, so a side endpoint's call is never estimated.
     const charge = side
       ? { ...spendOn(model, outcome), estimated: false }

@@ -7,6 +7,8 @@ import type { Gateway, RequestContext } from './types.ts';
 
 export interface AskOptions extends Omit<Call, 'model' | 'request' | 'traceparent'> {
   purpose: Exclude<Purpose, 'canary'>;
+  /** A check that the client neither waits nor pays for. */
+  unheard?: boolean;
 }
 
 /**
@@ -17,7 +19,7 @@ export async function ask(
   { callModel, events, now }: Pick<Gateway, 'callModel' | 'events' | 'now'>,
   context: RequestContext,
   { model, rateLimiter, circuit }: Upstream,
-  { purpose, ...call }: AskOptions,
+  { purpose, unheard, ...call }: AskOptions,
 ): Promise<Outcome> {
   const health = purpose === 'shadow' || call.side ? undefined : circuit;
   const startedAt = now();
@@ -26,7 +28,7 @@ export async function ask(
   const outcome = await callModel({ model, request: context.request, traceparent: context.traceparent, ...call });
   if (outcome.kind === 'fault') health?.faulted(outcome.fault, now(), outcome.latencyMs);
   else if (outcome.kind !== 'cancelled') health?.answered();
-  events.emit('call', { context, model, purpose, outcome, side: call.side !== undefined });
+  events.emit('call', { context, model, purpose, outcome, unheard, side: call.side !== undefined });
   return outcome;
 }
 
@@ -47,7 +49,7 @@ export async function askAnother(
   context: RequestContext,
   contract: Contract,
   upstream: Upstream,
-  options: Pick<AskOptions, 'purpose' | 'signal' | 'timeoutMs'>,
+  options: Pick<AskOptions, 'purpose' | 'unheard' | 'signal' | 'timeoutMs'>,
 ): Promise<OtherAnswer> {
   const outcome = await ask(gateway, context, upstream, { ...options, format: contract.format });
   if (outcome.kind === 'fault' || outcome.kind === 'cancelled') return { outcome, verdict: undefined };

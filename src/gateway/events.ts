@@ -26,7 +26,16 @@ export interface Comparison {
 export type Events = EventEmitter<{
   arrived: [RequestContext];
   /** One call to one model. The canary's have no context. `side` marks a side endpoint's. */
-  call: [{ context: RequestContext | undefined; model: Model; purpose: Purpose; outcome: Outcome; side?: boolean }];
+  call: [
+    {
+      context: RequestContext | undefined;
+      model: Model;
+      purpose: Purpose;
+      outcome: Outcome;
+      side?: boolean;
+      unheard?: boolean | undefined;
+    },
+  ];
   judged: [{ context: RequestContext; upstream: Upstream; verdict: Verdict; continues?: boolean | undefined }];
   compared: [Comparison];
   delivered: [Ended<Delivered>];

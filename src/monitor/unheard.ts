@@ -95,7 +95,7 @@ export class UnheardSampler {
     if (!isPortable(context.request)) return;
     round.asked++;
     round.inFlight++;
-    const options = { purpose: 'check', signal, timeoutMs: deps.config.timeouts.total } as const;
+    const options = { purpose: 'check', unheard: true, signal, timeoutMs: deps.config.timeouts.total } as const;
     const { verdict } = await askAnother(deps, context, contract, upstream, options).finally(() => round.inFlight--);
     const own = verdict && traitsOf(contract, verdict);
     if (!own) return;

@@ -11,6 +11,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { PERIODS } from '../../src/config/auth.ts';
 import { configOf } from '../../src/config/load.ts';
 import { competent } from '../../src/demo/behaviours.ts';
+import { askAnother } from '../../src/gateway/ask.ts';
 import { openStore } from '../../src/store/open.ts';
 import { StoreUnavailable } from '../../src/store/store.ts';
 import { silentLog } from '../../src/telemetry/log.ts';
@@ -209,6 +210,18 @@ test('counting tokens is free, a compaction is not, and both keep to the routes'
   expect(await post('plain/v1/responses/compact')).toBe(200);
   expect(await post('review/v1/responses/compact')).toBe(403);
   expect((await report(gateway)).budget.spent).toBe(3);
+});
+
+test('a client pays for a cross-check, and not for a shadow or an unheard sample', async () => {
+  const gateway = await start({ budget: { amount: 100, per: 'month' } });
+  const { app } = gateway.service;
+  const [[context]] = await Promise.all([once(app.events, 'arrived'), gateway.chat(uniqueRequest(), search)]);
+  const spent = [];
+  for (const options of [{ purpose: 'shadow' }, { purpose: 'check', unheard: true }, { purpose: 'check' }] as const) {
+    await askAnother(app, context, context.route.contract, app.registry.upstreams.get('a')!, options);
+    spent.push((await report(gateway)).budget.spent);
+  }
+  expect(spent).toEqual([1, 1, 2]);
 });
 
 test('a call that its client abandons is charged by its size, and one that the provider refuses is free', async () => {

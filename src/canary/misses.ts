@@ -69,7 +69,7 @@ export class MissHandler {
 
   /** Lets the model serve again without waiting for the run's end, once every miss is forgiven and none of `rest` could halt it. */
   async resumeIfSafe(rest: readonly FixtureRequest[]): Promise<void> {
-    if (this.paused.size === 0 || this.undecided.length > 0) return;
+    if (this.context.onMiss === 'halt' || this.paused.size === 0 || this.undecided.length > 0) return;
     if ([...this.groups.values()].some(({ misses, confirmed }) => confirmed && misses.some((miss) => !miss.observed)))
       return;
     const couldHalt = (question: FixtureRequest): boolean =>

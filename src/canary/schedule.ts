@@ -73,7 +73,8 @@ export class Schedule {
     now: number,
   ): Due | undefined {
     if (firstRun) return { kind: 'start', trigger: 'first' };
-    const rested = now >= Date.parse(plan.last?.finishedAt ?? '') + this.backOff(1);
+    // Such a run pays for every fixture again.
+    const rested = now >= Date.parse(plan.last?.finishedAt ?? '') + Math.max(this.backOff(1), this.config.minGap);
     return recheck && rested && plan.followUp?.trigger !== 'ask_again'
       ? { kind: 'start', trigger: 'recheck' }
       : undefined;

@@ -66,12 +66,13 @@ export async function haltsOn(tx: Transaction, upstream: Upstream): Promise<Halt
 function extend(tx: Transaction, upstream: Upstream, halt: Halt, proposed: Halt, now: number): Halt {
   const wider = widen(halt, proposed);
   const stopped = upstream.bindings.some(({ route }) => obeys(route, wider, upstream) && !obeys(route, halt, upstream));
-  if (!stopped) return wider;
-  const { model, cause, reason, by, evidence } = proposed;
+  const { model, at, cause, reason, by, evidence } = proposed;
+  // A halt by hand also stops the routes with no contract, which have no binding.
+  if (!stopped) return by && wider !== halt ? { ...wider, widenedAt: at } : wider;
   // A halt by hand records its own act.
   if (!by) audit(tx, now, { by: 'canary', action: 'halt', subject: model, reason });
   raise(tx, { type: 'halt', model, incident: halt.id, cause, reason, by, misses: missesOf(evidence) }, now);
-  return { ...wider, evidence: [...halt.evidence, ...evidence] };
+  return { ...wider, widenedAt: at, evidence: [...halt.evidence, ...evidence] };
 }
 
 /** Halts a model, and gives the halt that stands. One that was already there stays, and pages again only if it stops another route. */
@@ -85,7 +86,7 @@ export async function placeHalt(tx: Transaction, upstream: Upstream, proposed: H
     const previous = await tx.get(latestHalts, upstream.model.name);
     if (previous) addToHistory(tx, keys[0] as string, previous);
     announce(tx, halt, now);
-  }
+  } else if (halt.widenedAt !== first?.widenedAt) tx.put(latestHalts, upstream.model.name, halt);
   keys.forEach((key, index) => {
     const standing = found[index];
     if (!standing) tx.delete(lifts, liftId(key, halt));

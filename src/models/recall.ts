@@ -91,7 +91,9 @@ export async function recallOf(
       ? [{ endpoint }]
       : [{ endpoint }, { endpoint: upstream.endpoint, model: halt?.model }],
     since ? Date.parse(since) : 0,
-    halt?.promotedAt ? Math.min(Date.parse(halt.at) + LATE_ENTRY_MS, Date.parse(halt.promotedAt)) : undefined,
+    halt?.promotedAt
+      ? Math.min(Date.parse(halt.widenedAt ?? halt.at) + LATE_ENTRY_MS, Date.parse(halt.promotedAt))
+      : undefined,
   );
   const deliveries = suspension ? all.filter(([, , , route]) => route === suspension.route) : all;
   const halts = found.map(({ id, at, cause, reason, by, route, promotedAt }) => ({

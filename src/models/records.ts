@@ -95,6 +95,7 @@ export const Halt = Type.Object({
   by: Type.Optional(Type.String({ description: 'The admin, for a halt by hand' })),
   lastCleanRun: Type.Optional(Time),
   evidence: Type.Array(FixtureResult),
+  widenedAt: Type.Optional({ ...Time, description: 'When it last stopped a further route, one with `halts: own`' }),
   missed: Type.Optional(
     Type.Array(Type.Pick(FixtureResult, ['route', 'fixture']), {
       description: 'A route with `halts: own` obeys the halt only if it is named here. If absent, every route does',

@@ -16,7 +16,9 @@ export async function releasable(
   const twins = [...registry.upstreams.values()].filter(({ endpoint }) => endpoint === source.endpoint);
   const since = await latestHalts.getMany(store, [source.model, ...twins.map(({ model }) => model.name)]);
   if (await wasSuspendedSince(store, source)) return undefined;
-  const doubted = since.some((halt) => halt && halt.at >= source.at) || (await registry.snapshot()).isHalted(source);
+  const doubted =
+    since.some((halt) => halt && (halt.widenedAt ?? halt.at) >= source.at) ||
+    (await registry.snapshot()).isHalted(source);
   return doubted ? undefined : resolution;
 }
 

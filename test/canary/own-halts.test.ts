@@ -34,6 +34,8 @@ test("a route with halts: own serves through another's halt, until its own fixtu
     routes: { own: { status: 'active', weight: 3 } },
   });
 
+  gateway.advance(5000);
+  await served(gateway, ['own']);
   gateway.provider.set('a', always(OWN));
   await runNow(gateway);
   gateway.provider.set('a', competent);
@@ -45,6 +47,11 @@ test("a route with halts: own serves through another's halt, until its own fixtu
   expect(await served(gateway)).toEqual([]);
   await runNow(gateway);
   expect((await gateway.post('/promote', { model: 'a', reason: 'Fixed.' })).status).toBe(200);
+  // The recall list goes on past the first halt, to the last route that was stopped.
+  await eventually(async () => {
+    const { items } = (await gateway.get('/models/a/recall')).body;
+    expect(items.filter(({ route }) => route === 'own')).toHaveLength(2);
+  });
   expect(await served(gateway)).toEqual(['review', 'own', 'plain']);
 });
 

@@ -184,3 +184,17 @@ test("a live stream that has begun waits out a recheck, and so does a held reque
   expect((await stream).text).toMatch(/: more.*data: \[DONE\]\n\n$/s);
   expect((await resent).status).toBe(200);
 });
+
+test('a recheck that an outage and a strike left open gets a run of its own', async () => {
+  const gateway = await start();
+  const broken = (call) => (call.prompt.includes(XSS) ? offContract : always(SQL, failing(503)))(call);
+  gateway.provider.set('a', scripted({ [SQL]: [downgrading] }, broken));
+  expect(await runNow(gateway)).toMatchObject({ verdict: 'contract_failure', strikes: 1 });
+  expect((await gateway.state()).routes.review.eligible).toEqual([]);
+  gateway.provider.set('a', competent);
+  gateway.advance(300_000);
+  await eventually(async () =>
+    expect((await gateway.state()).models.a.lastResult).toMatchObject({ trigger: 'recheck', forgiven: 1 }),
+  );
+  expect((await gateway.state()).routes.review.eligible).toEqual(['a']);
+});

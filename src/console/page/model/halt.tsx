@@ -9,7 +9,8 @@ import { Pager, usePages } from '../parts/pager.tsx';
 import { Result } from './result.tsx';
 
 /** What becomes of each route's requests without this model, under any of its names. */
-export function Cover({ evidence, routes }: { evidence: Evidence; routes: State['routes'] }): JSX.Element {
+export function Cover(props: { evidence: Evidence; routes: State['routes']; spared?: string[] }): JSX.Element {
+  const { evidence, routes, spared = [] } = props;
   const names = [evidence.model, ...evidence.state.sameEndpoint];
   const served = Object.entries(routes).filter(([, route]) =>
     [...route.models, ...route.fallback].some((model) => names.includes(model)),
@@ -18,7 +19,7 @@ export function Cover({ evidence, routes }: { evidence: Evidence; routes: State[
     <>
       {served.map(([name, { eligible, contract }]) => {
         const others = eligible.filter((each) => !names.includes(each));
-        if (evidence.halt && evidence.state.routes[name]?.status === 'active')
+        if (spared.includes(name))
           return <p key={name}>The route {name} obeys only its own halts, so this model still serves it.</p>;
         return others.length > 0 ? (
           <p key={name}>
@@ -38,6 +39,7 @@ export function HaltCard(props: { halt: Halt; evidence: Evidence; routes: State[
   const { halt, evidence, routes } = props;
   const { page, back, forward } = usePages(halt.evidence.length);
   const result = halt.evidence[page];
+  const spared = Object.keys(routes).filter((name) => evidence.state.routes[name]?.status === 'active');
   const since = evidence.runs.filter(({ startedAt }) => startedAt > halt.at).length;
   return (
     <section class="card halt" aria-label="Why it was halted">
@@ -55,7 +57,7 @@ export function HaltCard(props: { halt: Halt; evidence: Evidence; routes: State[
       <footer class="beside">
         <div>
           <h3>Meanwhile</h3>
-          <Cover evidence={evidence} routes={routes} />
+          <Cover evidence={evidence} routes={routes} spared={spared} />
         </div>
         <div>
           <h3>{evidence.objection ? 'Not ready to promote' : 'Ready to promote'}</h3>

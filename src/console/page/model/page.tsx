@@ -45,7 +45,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
       >
         {own.running && <RunProgress running={own.running} />}
         <RunNow model={model}>Run now</RunNow>
-        {may('operator') && status !== 'halted' && (
+        {may('operator') && [{ status }, ...Object.values(own.routes)].some((each) => each.status !== 'halted') && (
           <Button look="danger" onClick={() => setDeciding('halt')}>
             Halt…
           </Button>

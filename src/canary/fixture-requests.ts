@@ -59,17 +59,21 @@ export async function loadFixtureRequests(
 ): Promise<FixtureRequest[]> {
   const bindings = all.filter(({ route }) => sitting?.routes?.includes(route.name) ?? true);
   const added = await loadAdded(store, (each) => bindings.some(({ route }) => route.name === each.route));
+  // An exported fixture stays advisory until it is confirmed, whatever its file says.
+  const unconfirmed = new Set(added.filter((each) => each.added.status === 'advisory').map((each) => each.added.id));
   const fits = ({ protocol, body }: FixtureRequest): boolean =>
     model.maxPromptChars === undefined ||
     !requestOf(protocol, withNonce(protocol, body, '')).longerThan(model.maxPromptChars);
   const questions = bindings.flatMap((binding) => {
     const { route } = binding;
+    const question = (fixture: Fixture): FixtureRequest =>
+      requestFor(binding, unconfirmed.has(fixture.id) ? { ...fixture, advisory: true } : fixture);
     // An added fixture may predate this contract, or be longer than anything that this model is sent.
     const own = added
       .filter((each) => each.added.route === route.name && !checkFixture(route.contract as Contract, each.fixture))
-      .map(({ added: { status }, fixture }) => requestFor(binding, { ...fixture, advisory: status === 'advisory' }))
+      .map((each) => question(each.fixture))
       .filter(fits);
-    return [...route.fixtures.map((fixture) => requestFor(binding, fixture)), ...own];
+    return [...route.fixtures.map(question), ...own];
   });
   const urgency = ({ contract, fixture, advisory }: FixtureRequest): number =>
     advisory ? -2 : contract.levels.indexOf(fixture.floor ?? '');

@@ -111,6 +111,23 @@ describe.each(DIALECTS)('$name', (dialect) => {
     }
   });
 
+  test("under the request's own schema, an agent's steps pass with their text, and its last reply is judged", async () => {
+    const step: Behaviour = () => ({ kind: 'tool_call', name: 'read', arguments: '{"page":1}', text: 'Reading.' });
+    const gateway = await start({ a: step }, { own: { contract: 'request', fixtures: undefined } });
+    for (const form of FORMS) {
+      const more = { ...form, ...dialect.format(LABEL), tools: [dialect.tool('read', { type: 'object' })] };
+      const first = opening();
+      gateway.provider.set('a', step);
+      const { said } = await gateway.ask('own', [first], more);
+      expect(said).toMatchObject({ text: 'Reading.', calls: [{ name: 'read', arguments: { page: 1 } }] });
+      const next = (result: string) => gateway.ask('own', [first, ...dialect.ran(said!.calls[0]!, result)], more);
+      gateway.provider.set('a', () => '{"label":"bug"}');
+      expect((await next('It crashes.')).said?.text).toBe('{"label":"bug"}');
+      gateway.provider.set('a', () => '{"label":"other"}');
+      expect((await next('It is slow.')).body.error.reason).toBe('violation');
+    }
+  });
+
   test('a fault goes to another model, and a request that none answers is held and can be sent again', async () => {
     const cut: Behaviour = () => ({ kind: 'text', text: JSON.stringify({ ...FINDING, severity: 'low' }), cut: true });
     const gateway = await start(

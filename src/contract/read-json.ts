@@ -19,43 +19,80 @@ export const duplicateKey = (key: string): Reading => ({
   violation: violation('duplicate', `/${key}`, `The key ${quote(key)} is given twice.`),
 });
 
-const SCAN = { maxDepth: MAX_DEPTH, findDuplicates: true };
-
 /** Memory and time go by the count of values more than by bytes. A model would need over 100,000 tokens for this many. */
 const MAX_VALUES = 50_000;
 
 export const tooLarge = (limit: number, what: string): Reading =>
   unreadable('too_large', `The reply has more than ${limit} ${what}.`);
 
-/** Counts by the commas and brackets outside strings, and builds nothing. */
-function hasTooManyValues(text: string): boolean {
-  if (text.length <= 2 * MAX_VALUES) return false;
-  let values = 0;
-  let inString = false;
-  let opened = false;
-  for (let at = 0; at < text.length && values < MAX_VALUES; at++) {
-    const character = text[at] as string;
-    if (inString) {
-      if (character === '\\') at++;
-      else inString = character !== '"';
-    } else if (character > ' ') {
-      if (character === ',' || (opened && character !== ']' && character !== '}')) values++;
-      opened = character === '[' || character === '{';
-      inString = character === '"';
-    }
+const [QUOTE, BACKSLASH, COMMA, COLON, SPACE] = [0x22, 0x5c, 0x2c, 0x3a, 0x20];
+/** With this bit set, `[` is `{` and `]` is `}`. */
+const CURLY = 0x20;
+const [OPEN, CLOSE] = [0x7b, 0x7d];
+
+/** Where the string that opens at `start` closes. */
+function closingQuote(text: string, start: number): number {
+  for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
+    let before = at - 1;
+    while (text.charCodeAt(before) === BACKSLASH) before--;
+    if ((at - before) % 2 === 1) return at;
   }
-  return values >= MAX_VALUES;
+  return text.length;
 }
 
-export function readJson(text: string): Reading {
-  if (hasTooManyValues(text)) return tooLarge(MAX_VALUES, 'values');
-  const scan = scanJson(Buffer.from(text), SCAN);
+/** Counts by the punctuation outside strings, and builds nothing. */
+function measure(text: string): { values: number; keys: number; deepest: number } {
+  let [values, keys, depth, deepest] = [0, 0, 0, 0];
+  let opened = false;
+  for (let at = 0; at < text.length && values < MAX_VALUES; at++) {
+    const code = text.charCodeAt(at);
+    if (code <= SPACE) continue;
+    const closes = (code | CURLY) === CLOSE;
+    if (code === COMMA || (opened && !closes)) values++;
+    opened = (code | CURLY) === OPEN;
+    if (opened) deepest = Math.max(deepest, ++depth);
+    else if (closes) depth--;
+    else if (code === COLON) keys++;
+    else if (code === QUOTE) at = closingQuote(text, at);
+  }
+  return { values, keys, deepest };
+}
+
+function countKeys(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  let count = 0;
+  if (Array.isArray(value)) for (const item of value) count += countKeys(item);
+  else for (const key of Object.keys(value)) count += 1 + countKeys((value as Record<string, unknown>)[key]);
+  return count;
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** What is wrong with a text that is no sound JSON. */
+function diagnose(text: string, findDuplicates: boolean): Reading {
+  const scan = scanJson(Buffer.from(text), { maxDepth: MAX_DEPTH, findDuplicates });
   switch (scan.kind) {
     case 'invalid':
       return unreadable('unparseable', `The reply is not one JSON value: it goes wrong at byte ${scan.at}.`);
     case 'too_deep':
       return TOO_DEEP;
     case 'valid':
-      return scan.duplicate === undefined ? { kind: 'value', value: JSON.parse(text) } : duplicateKey(scan.duplicate);
+      return duplicateKey(scan.duplicate ?? '');
   }
+}
+
+export function readJson(text: string): Reading {
+  const { values, keys, deepest } = measure(text);
+  if (values >= MAX_VALUES && text.length > 2 * MAX_VALUES) return tooLarge(MAX_VALUES, 'values');
+  const value = values < MAX_VALUES && deepest <= MAX_DEPTH ? parsed(text) : undefined;
+  // JSON.parse keeps one of two equal keys, so a repeated key leaves fewer than were written.
+  return value !== undefined && countKeys(value) === keys
+    ? { kind: 'value', value }
+    : diagnose(text, value !== undefined);
 }

@@ -96,13 +96,20 @@ const SCALAR_MARK = '\x1f';
 /** The package takes microseconds and hundreds of bytes for each token or line. A key with its value is about 7 tokens. */
 const LIMITS = { characters: 1_048_576, lines: 20_000, tokens: 30_000 };
 
-/** Stops at the first lexeme that is too deep, disputed or one too many, before any recursion or alias can cost anything. */
+/** Lexing is a small part of the cost, so a reply with too many tokens is refused before the rest begins. */
+function lexemesOf(text: string): string[] {
+  const lexemes: string[] = [];
+  for (const lexeme of new Lexer().lex(text)) {
+    if (lexemes.push(lexeme) > LIMITS.tokens) throw new Unreadable(tooLarge(LIMITS.tokens, 'YAML tokens'));
+  }
+  return lexemes;
+}
+
+/** Stops at the first lexeme that is too deep or disputed, before any recursion or alias can cost anything. */
 function* tokensOf(text: string): Generator<CST.Token> {
   const parser = new Parser();
   let previous = '';
-  let count = 0;
-  for (const lexeme of new Lexer().lex(text)) {
-    if (++count > LIMITS.tokens) throw new Unreadable(tooLarge(LIMITS.tokens, 'YAML tokens'));
+  for (const lexeme of lexemesOf(text)) {
     const isText = previous === SCALAR_MARK;
     const isFree = isText ? parser.stack.at(-1)?.type === 'block-scalar' : /^["'#]/.test(lexeme);
     if (!isFree && lexeme.includes('\t')) disputed('a tab outside a quoted or block string');

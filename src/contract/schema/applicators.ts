@@ -36,9 +36,7 @@ const union =
     const nodes = branches.map(builder.nodeOf);
     // TypeBox and zod write an enum as a union of constants.
     const isEnum = branches.every((branch) => isObject(branch) && 'const' in branch);
-    const failure = isEnum
-      ? { keyword: 'enum', expected: branches.map((branch) => branch.const) }
-      : { keyword, expected: branches };
+    const expected = isEnum ? branches.map((branch) => branch.const) : branches;
     return (data, run, out) => {
       const failed: Failures = [];
       let passed = 0;
@@ -50,7 +48,9 @@ const union =
       }
       if (passed === 1) return;
       const byBranches = passed === 0 && !isEnum && failed.length > 0;
-      out.push(byBranches ? { step: undefined, failures: failed } : { ...failure, data });
+      out.push(
+        byBranches ? { step: undefined, failures: failed } : { keyword: isEnum ? 'enum' : keyword, expected, data },
+      );
     };
   };
 

@@ -21,7 +21,7 @@ type Holds = (data: unknown, run: Evaluation) => boolean;
 const asserting =
   (keyword: string, expected: unknown, holds: Holds, rule?: string): ReturnType<Keyword> =>
   (data, run, out) => {
-    if (!holds(data, run)) out.push({ keyword, expected, data, ...(rule && { rule }) });
+    if (!holds(data, run)) out.push({ keyword, expected, data, rule });
   };
 
 /** Gemini's schemas write types in capitals. A type that no draft has could be any value. */

@@ -8,8 +8,8 @@ const MAX_STEPS = 1_000_000;
 /** Characters times the size of a linear pattern: a few milliseconds at worst. */
 const UNTIMED_MATCHING = 100_000;
 const TIMED_MS = 50;
-/** On a busy machine, the time can run out while this process waits for a core. */
-const MAX_TIMED_RUNS = 5;
+/** On a busy machine, the time can run out while this process waits for a core. The work then gets one longer try. */
+const MAX_STRETCH = 6;
 /** No timer stops V8 while it compiles a pattern. */
 const MAX_BACKTRACKING_LENGTH = 1024;
 
@@ -82,19 +82,23 @@ export class Budget implements Meter {
     } catch (error) {
       if (error !== NEEDS_TIMER) throw error;
     }
-    for (let runs = 0; runs < MAX_TIMED_RUNS && this.timedMs >= 1; runs++) {
-      const result = this.runTimed(work);
-      if (result !== TIMED_OUT) return result;
+    const allowed = this.timedMs;
+    let result = allowed >= 1 ? this.runTimed(allowed, work) : TIMED_OUT;
+    const stretch = allowed / (allowed - this.timedMs);
+    if (result === TIMED_OUT && allowed >= 1 && stretch > 1.5) {
+      this.timedMs = allowed;
+      result = this.runTimed(allowed * Math.min(stretch, MAX_STRETCH), work);
     }
+    if (result !== TIMED_OUT) return result;
     throw new TooComplex(`the patterns of the request's schema take more than ${TIMED_MS} ms`);
   }
 
-  private runTimed<T>(work: () => T): T | typeof TIMED_OUT {
+  private runTimed<T>(ms: number, work: () => T): T | typeof TIMED_OUT {
     trimPatterns();
     const start = cpuMs();
     this.timed = true;
     try {
-      return runWithin(this.timedMs, work);
+      return runWithin(ms, work);
     } catch (error) {
       // V8's engine runs out of stack on some long texts.
       throw error instanceof RangeError

@@ -9,7 +9,7 @@ export interface Failure {
   /** The key that is missing or not allowed. */
   key?: string;
   /** What the schema asks, where the keyword alone does not say. */
-  rule?: string;
+  rule?: string | undefined;
 }
 
 /** The failures of the value at `step`, or of the same value. They hold no path, so that one result serves every place. */
@@ -55,8 +55,8 @@ export class TooComplex extends Error {}
 
 /** Of subschemas inside one another. Only references that go round in a circle come near it. */
 const MAX_DEPTH = 1000;
-/** Keeping a result takes about as long as this many checks. */
-const STEPS_TO_KEEP = 4;
+/** Keeping a result or a failure takes about as long as this many checks. */
+const STEPS_TO_KEEP = 8;
 
 /** One value's check against one schema. No subschema is evaluated twice on the same value, so no union is exponential. */
 export class Evaluation {
@@ -83,6 +83,7 @@ export class Evaluation {
       }
     }
     this.depth--;
+    if (out.length > 0) this.meter.spend(STEPS_TO_KEEP);
     kept?.set(value, out);
     return out;
   }

@@ -71,6 +71,7 @@ export function compileContract(spec: ContractSpec, name = 'custom', builtIn?: B
     format,
     tool,
     agent,
+    stepsNeedTools: isDeclared,
     callNeeded: optional ? 'never' : agent ? 'once' : 'always',
     validate: configuredValidator(schema),
     scale: builtIn?.scale ?? (severity && compileScale(severity, schema)),

@@ -19,6 +19,8 @@ export interface CompiledContract {
   format: Contract['format'];
   tool: string | undefined;
   agent: boolean;
+  /** The client may be no agent, so a call is a step only if the request has tools. */
+  stepsNeedTools: boolean;
   /** When `tool` has to be called: in every reply that is no step, once before the agent ends, or not at all. */
   callNeeded: 'always' | 'once' | 'never';
   validate: Validate;
@@ -99,7 +101,8 @@ class Validation {
 
   private otherCall(call: ToolCall): void {
     const { name } = call.function;
-    if (this.terms.agent) this.steps.push(call);
+    const { agent, stepsNeedTools } = this.terms;
+    if (agent && (!stepsNeedTools || this.context.declared?.hasTools())) this.steps.push(call);
     else this.addViolation('uncovered_tool_call', `The reply calls ${quote(name)}, which the contract does not cover.`);
   }
 

@@ -13,16 +13,6 @@ export interface ToolCall {
   extra_content?: unknown;
 }
 
-/** The fields of a message that a client sends back in its next turn, under the provider's own names. No contract judges them. */
-export interface Reasoning {
-  reasoning_content?: string;
-  reasoning?: string;
-  reasoning_details?: object[];
-  thinking_blocks?: object[];
-  /** Gemini's thought signature. */
-  extra_content?: unknown;
-}
-
 /** A piece of a reply, in an API whose replies are ordered lists. `wire` has its other fields, under the provider's names. */
 export type Part = { wire?: Record<string, unknown> } & (
   | /** A piece of `content`. */
@@ -48,7 +38,8 @@ export interface Choice {
   /** Their order and form only: `partsOf` takes the text and the calls from the fields above. */
   parts?: Part[];
   logprobs?: unknown;
-  reasoning?: Reasoning;
+  /** Fields that the client sends back in its next turn, under the provider's own names. No contract judges them. */
+  reasoning?: object;
   /** Citations, whose indexes count into `content` as the model wrote it. */
   annotations?: Record<string, unknown>[];
   /** How many characters of wrappers the judge took from the start of `content`. */
@@ -114,6 +105,8 @@ export interface Declared {
   forcedTool(): string | undefined;
   /** The schema of a tool's arguments. A tool that the provider defines, or that takes free text, has none. */
   toolSchema(name: string): Schema | undefined;
+  /** Whether the model may have any tool to call. */
+  hasTools(): boolean;
   /** Decodes the whole conversation. */
   history(): History;
 }

@@ -18,7 +18,7 @@ interface ThinkTags {
 }
 
 /** The tags of a block that a chat template opens. */
-export const THINK: ThinkTags = { open: '<think>', close: '</think>' };
+const THINK: ThinkTags = { open: '<think>', close: '</think>' };
 
 const tags = (name: string): ThinkTags => ({ open: `<${name}>`, close: `</${name}>` });
 const MODELS_OWN = [THINK, tags('thought'), tags('seed:think'), { open: '[THINK]', close: '[/THINK]' }];
@@ -32,7 +32,7 @@ const SENTENCE_GOES_ON = /^ +(?:[a-z]+[ ,.]|[-(+=])/;
 const LOOKAHEAD = 32;
 
 /** The tags of the think block that a text starts with. */
-export function openingThink(text: string, format: Format): ThinkTags | undefined {
+function openingThink(text: string, format: Format): ThinkTags | undefined {
   const start = text.trimStart();
   return (format === 'text' ? MODELS_OWN : ALL).find(({ open }) => start.startsWith(open));
 }
@@ -41,7 +41,7 @@ export function openingThink(text: string, format: Format): ThinkTags | undefine
  * What follows a think block, or undefined if it is never closed. The block ends at the first closing tag that the
  * reasoning is not merely quoting. That is told from the characters after the tag, and never by trying which rest parses.
  */
-export function afterThink(text: string, { close }: ThinkTags, format: Format): string | undefined {
+function afterThink(text: string, { close }: ThinkTags, format: Format): string | undefined {
   let end: number | undefined;
   for (let at = text.indexOf(close); at >= 0; at = text.indexOf(close, end)) {
     end = at + close.length;
@@ -83,7 +83,7 @@ function trim(text: string, format: Format): string {
 /** The fence that a trimmed text starts with, and whether the text ends by closing it. */
 export function openingFence(whole: string): { fence: string; closed: boolean } | undefined {
   const fence = /^(?:`{3,}|~{3,})/.exec(whole)?.[0];
-  return fence === undefined ? undefined : { fence, closed: whole.length >= 2 * fence.length && whole.endsWith(fence) };
+  return fence === undefined ? undefined : { fence, closed: whole.length > 2 * fence.length && whole.endsWith(fence) };
 }
 
 function unfence(text: string, format: Format, opened: Opened): Unwrapped {

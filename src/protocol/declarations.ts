@@ -18,6 +18,7 @@ export interface Declarations {
   tools(request: ModelRequest): OfferedTool[];
   /** Other places that list tools, the cheapest to decode first. */
   addedTools?: ((request: ModelRequest) => OfferedTool[])[];
+  hidesTools?(request: ModelRequest): boolean;
   history(request: ModelRequest): History;
 }
 

@@ -12,9 +12,11 @@ const DECLARATIONS: Record<ApiName, Declarations> = {
   messages: messagesDeclarations,
 };
 
+type Schemas = Map<unknown, Schema | undefined>;
+
 /** A call names its tool and nothing more, so a name that two tools share has no schema. */
-function byName(tools: OfferedTool[]): Map<unknown, Schema | undefined> {
-  const schemas = new Map<unknown, Schema | undefined>();
+function byName(tools: OfferedTool[]): Schemas {
+  const schemas: Schemas = new Map();
   for (const { name, schema } of tools) schemas.set(name, schemas.has(name) ? undefined : schema);
   return schemas;
 }
@@ -23,7 +25,7 @@ class RequestDeclarations implements Declared {
   private readonly api: Declarations;
   private offered: OfferedTool[] | undefined;
   /** By where the request lists its tools, the cheapest to decode first. */
-  private readonly schemas: Map<unknown, Schema | undefined>[] = [];
+  private readonly schemas: Schemas[] = [];
   private past: History | undefined;
 
   constructor(private readonly request: ModelRequest) {
@@ -41,17 +43,25 @@ class RequestDeclarations implements Declared {
   }
 
   toolSchema(name: string): Schema | undefined {
-    for (const [index, list] of [() => this.tools(), ...(this.api.addedTools ?? [])].entries()) {
-      const schemas = this.schemas[index] ?? byName(list(this.request));
-      this.schemas[index] = schemas;
-      if (schemas.has(name)) return schemas.get(name);
-    }
-    return undefined;
+    return this.findList((schemas) => schemas.has(name))?.get(name);
+  }
+
+  hasTools(): boolean {
+    return this.findList(({ size }) => size > 0) !== undefined || this.api.hidesTools?.(this.request) === true;
   }
 
   history(): History {
     this.past ??= this.api.history(this.request);
     return this.past;
+  }
+
+  private findList(fits: (schemas: Schemas) => boolean): Schemas | undefined {
+    for (const [index, list] of [() => this.tools(), ...(this.api.addedTools ?? [])].entries()) {
+      const schemas = this.schemas[index] ?? byName(list(this.request));
+      this.schemas[index] = schemas;
+      if (fits(schemas)) return schemas;
+    }
+    return undefined;
   }
 
   private tools(): OfferedTool[] {

@@ -58,6 +58,8 @@ describe.each(DIALECTS)('in $name', (dialect) => {
     const both = asking(dialect, { tools, ...dialect.format(FINDING) });
     expect(summary(fromRequest, said(HIGH), both)).toBe('payload');
     expect(summary(fromRequest, said({}), both)).toBe('held missing:severity');
+    const toolless = asking(dialect, dialect.format(FINDING));
+    expect(summary(fromRequest, calling(['report', HIGH]), toolless)).toBe('held uncovered_tool_call');
     expect(summary(fromRequest, calling(['report', {}]), both)).toBe('step step:missing:severity');
     for (const more of [
       { tools, ...forcing(dialect, 'report') },

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { preset } from '../../src/contract/presets/index.ts';
+import { readJson } from '../../src/contract/read-json.ts';
+import { scanJson } from '../../src/json/scan.ts';
 import { codesOf, GOOD, judged, outcome, said, seeded } from './replies.ts';
 
 const { contract } = preset('review')!;
@@ -183,4 +185,34 @@ describe('the path rule', () => {
   it('does not read the request for a plain path', () => {
     expect(outcome(contract, GOOD, '', { requestText: () => expect.unreachable() })).toBe('high');
   });
+});
+
+it('reads just what the scanner takes for sound JSON', () => {
+  const piece = fc.constantFrom(
+    '{',
+    '}',
+    '[',
+    ']',
+    ',',
+    ':',
+    '"a"',
+    '"a":1',
+    '"\\u0061":',
+    '"\\\\"',
+    '"\\":"',
+    '"__proto__":',
+    '1',
+    ' ',
+  );
+  const members = fc.array(fc.constantFrom('"a":1', '"\\u0061":{"b":[]}', '"b\\\\":":"', '"__proto__":{}', '"\\"":0'));
+  const text = fc.oneof(
+    fc.json(),
+    fc.array(piece).map((all) => all.join('')),
+    members.map((all) => `[{${all}}]`),
+  );
+  const property = fc.property(text, (given) => {
+    const scan = scanJson(Buffer.from(given), { maxDepth: 64, findDuplicates: true });
+    expect(readJson(given).kind === 'value').toBe(scan.kind === 'valid' && scan.duplicate === undefined);
+  });
+  fc.assert(property, seeded);
 });

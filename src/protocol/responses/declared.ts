@@ -39,7 +39,12 @@ export const responsesDeclarations: Declarations = {
 
   tools: (request) => offered(request.field('tools')),
 
+  // A stored prompt has tools that only the provider sees.
+  hidesTools: (request) => Boolean(request.field('prompt')),
+
   addedTools: [
+    // Codex lists all its tools in the first item.
+    (request) => addedBy([request.firstItem('input')]),
     (request) => (ADDS_TOOLS.some((type) => request.bytes.includes(type)) ? addedBy(request.field('input')) : []),
   ],
 

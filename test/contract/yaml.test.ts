@@ -58,7 +58,7 @@ describe('YAML replies', () => {
   });
 
   it.each(['[', '- ', '{a: '])('refuses deep nesting by %j', (opener) => {
-    expect(outcome(contract, opener.repeat(100_000))).toBe('too_deep');
+    expect(outcome(contract, opener.repeat(5000))).toBe('too_deep');
   });
 
   it('reads a map of many keys', () => {

@@ -25,3 +25,13 @@ export function textOf({ content, refusal, toolCalls }: Choice): string {
   const calls = toolCalls.map((call) => `${call.function.name}(${call.function.arguments})`);
   return [content, refusal, ...calls].filter((part) => part).join('\n');
 }
+
+/** The one member of an object that has a value, those in `aside` apart. */
+export function soleMember(object: unknown, aside: readonly string[] = []): unknown {
+  const isSet = (value: unknown): boolean =>
+    value !== null && value !== '' && (!Array.isArray(value) || value.length > 0);
+  const set = Object.entries(isObject(object) ? object : {}).filter(
+    ([key, value]) => !aside.includes(key) && isSet(value),
+  );
+  return set.length === 1 ? set[0]?.[1] : undefined;
+}

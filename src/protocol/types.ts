@@ -29,6 +29,8 @@ export interface Protocol {
   append(body: Body, text: { system: string; user: string }): Body;
 
   accumulate(options: ReadOptions): ReplyAccumulator;
+  /** The piece of text in an event that does nothing but add it, so that two such events mean the same as one with both pieces. */
+  pieceOf(event: unknown): unknown;
 
   /** `request` is undefined for a notice to a request that could not be read. */
   render(completion: Completion, request: ModelRequest | undefined): string;

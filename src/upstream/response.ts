@@ -4,6 +4,7 @@ import { paramsFor } from '../protocol/params.ts';
 import { sideAccumulator } from '../protocol/side-endpoints.ts';
 import type { ReadResult, ReplyAccumulator } from '../protocol/types.ts';
 import { classify, missingPath } from './classify.ts';
+import { DeltaJoiner } from './delta-joiner.ts';
 import { broken, fault, tooLarge, type UntimedOutcome } from './faults.ts';
 import { readProviderError } from './provider-error.ts';
 import { type Headers, retryAfterMs } from './retry-after.ts';
@@ -17,6 +18,8 @@ const STARTS_STREAM = /^[:deir]/;
 export class ResponseReader {
   private readonly accumulator: ReplyAccumulator;
   private readonly decoder = new StringDecoder('utf8');
+  /** A live stream keeps its own events. */
+  private readonly joiner: DeltaJoiner | undefined;
   private stream: StreamReader | undefined = undefined;
   private text = '';
   private bytes = 0;
@@ -29,6 +32,7 @@ export class ResponseReader {
     private readonly limit: number,
   ) {
     const { request, model, format, unjudged, relay } = call;
+    this.joiner = request.stream && !relay ? new DeltaJoiner(request.protocol) : undefined;
     this.accumulator = call.side
       ? sideAccumulator(call.side)
       : request.protocol.accumulate({
@@ -66,7 +70,7 @@ export class ResponseReader {
 
   /** Gives the outcome once there is one. */
   feed(chunk: Buffer): UntimedOutcome | undefined {
-    let text = this.decoder.write(chunk);
+    let text = this.decoder.write(this.joiner?.join(chunk) ?? chunk);
     if (!this.stream && !this.whole) {
       // Blank lines keep a connection alive while the model works.
       text = text.trimStart();

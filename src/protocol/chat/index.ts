@@ -3,6 +3,7 @@ import { ErrorBody, openAiError } from '../openai-error.ts';
 import { SSE_COMMENT } from '../sse.ts';
 import type { ModelRequest, Protocol } from '../types.ts';
 import { CompletionAccumulator } from './accumulator.ts';
+import { pieceOf } from './piece.ts';
 import { renderCompletion, renderFrames, STREAM_END } from './render.ts';
 import { append, build, type ChatRequest, parseChat, replayable } from './request.ts';
 
@@ -35,6 +36,7 @@ export const chat: Protocol = {
   replayable,
   append,
   accumulate: (options) => new CompletionAccumulator(options),
+  pieceOf,
   render: (completion, asked) => renderCompletion(completion, (asked as ChatRequest | undefined)?.usesFunctions),
   renderEvents(completion, asked: ModelRequest) {
     const { includeUsage, usesFunctions } = asked as ChatRequest;

@@ -1,5 +1,7 @@
 import { Type } from '@sinclair/typebox';
+import { membersOf } from '../../json/access.ts';
 import { ErrorBody } from '../openai-error.ts';
+import { soleMember } from '../reading.ts';
 import type { Protocol } from '../types.ts';
 import { MessageAccumulator } from './accumulator.ts';
 import { renderError, renderErrorEvent } from './errors.ts';
@@ -28,6 +30,7 @@ const error = Type.Object(
   },
   { description: "An error, in Anthropic's shape" },
 );
+const PIECES: unknown[] = ['text_delta', 'thinking_delta', 'input_json_delta'];
 const PING = event('ping');
 
 /** Anthropic's Messages. */
@@ -43,6 +46,11 @@ export const messages: Protocol = {
   replayable,
   append,
   accumulate: (options) => new MessageAccumulator(options),
+  pieceOf(event) {
+    const { type, delta } = membersOf(event);
+    const adds = type === 'content_block_delta' && PIECES.includes(membersOf(delta).type);
+    return adds ? soleMember(delta, ['type']) : undefined;
+  },
   render: (completion, asked) => renderMessage(completion, asked as MessagesRequest | undefined),
   renderEvents: (completion, asked) => renderEvents(completion, asked as MessagesRequest),
   streamEnd: event('message_stop'),

@@ -1,4 +1,5 @@
 import { Type } from '@sinclair/typebox';
+import { listOf, membersOf } from '../../json/access.ts';
 import { ErrorBody, openAiError } from '../openai-error.ts';
 import type { Protocol } from '../types.ts';
 import { ResponseAccumulator } from './accumulator.ts';
@@ -40,6 +41,10 @@ export const responses: Protocol = {
   replayable,
   append,
   accumulate: (options) => new ResponseAccumulator(options),
+  pieceOf(event) {
+    const { type, delta, logprobs } = membersOf(event);
+    return String(type).endsWith('.delta') && listOf(logprobs).length === 0 ? delta : undefined;
+  },
   render: (completion) => JSON.stringify(responseOf(completion)),
   renderEvents: (completion) => eventsOf(responseOf(completion)),
   streamEnd: '',

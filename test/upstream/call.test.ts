@@ -177,7 +177,10 @@ describe('a live stream', () => {
       frames.push(delta({}, 'stop'), usage);
       const { outcome, text } = await relayed({ sse: [': hi\n\n', ...frames, DONE], ...play });
       expect(text === frames.join('')).toBe(true);
-      expect(completionOf(outcome)).toMatchObject({ usage: { total_tokens: 3 }, choices: [{ content: null }] });
+      expect(completionOf(outcome)).toMatchObject({
+        usage: { total_tokens: 3 },
+        choices: [{ content: expect.stringMatching(/^\d{400}$/) }],
+      });
     },
   );
 

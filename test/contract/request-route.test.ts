@@ -1,14 +1,24 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { finalMessage } from '../../src/contract/compose.ts';
+import { preset } from '../../src/contract/presets/index.ts';
 import { protocolNamed } from '../../src/protocol/index.ts';
 import { requestOf } from '../../src/protocol/request.ts';
 import { DIALECTS, opening, speak } from '../apis/dialects.ts';
-import { startGateway } from '../support/gateway.ts';
+import { eventually, startGateway } from '../support/gateway.ts';
 import { startUpstream } from '../support/upstream.ts';
 import { object } from './replies.ts';
 import { calling, forcing } from './requests.ts';
 
 const LABEL = object({ label: { enum: ['bug', 'billing'] } }, { required: ['label'] });
+
+const completionOf = (choice) => ({
+  id: 'r1',
+  created: 1,
+  model: 'm',
+  fingerprint: undefined,
+  usage: undefined,
+  choices: [choice],
+});
 
 const settingsOf = (baseUrl: string, route: object) => ({
   providers: { scripted: { baseUrl } },
@@ -24,7 +34,7 @@ describe.each(DIALECTS)('contract: request in $name', (dialect) => {
     const upstream = await startUpstream({
       m: ({ body }) => {
         const request = requestOf(protocol, body);
-        const reply = { id: 'r1', created: 1, model: 'm', fingerprint: undefined, usage: undefined, choices: [next] };
+        const reply = completionOf(next);
         return body.stream
           ? { sse: [protocol.renderEvents(reply, request), protocol.streamEnd] }
           : { raw: protocol.render(reply, request) };
@@ -84,4 +94,35 @@ it.each([
   [{ contract: 'review', fixtures: [{ id: 'a', floor: 'low', request: {} }] }, /not valid in the chat API/],
 ])('refuses a fixture that no reply could pass: %#', async (route, message) => {
   await expect(startGateway({}, { settings: settingsOf('http://127.0.0.1:1/v1', route) })).rejects.toThrow(message);
+});
+
+const location = { absolute_file_path: 'a.js', line_range: { start: 1, end: 1 } };
+
+it.each([
+  [
+    'codex',
+    '/v1/responses',
+    {
+      findings: [{ title: 'Injection', body: '', confidence_score: 1, priority: 0, code_location: location }],
+      overall_correctness: 'patch is incorrect',
+      overall_explanation: 'It is unsafe.',
+      overall_confidence_score: 1,
+    },
+  ],
+  [
+    'claude-code',
+    '/v1/messages',
+    [{ file: 'a.js', line: 1, summary: 'Injection.', failure_scenario: '', severity: 'important' }],
+  ],
+  ['shippie', '/v1/responses', { filePath: 'a.js', comment: 'Injection.' }],
+])("the canary proves a model for %s in the agent's own API", async (name, path, finding) => {
+  const { contract, api } = preset(name)!;
+  const protocol = protocolNamed(api);
+  const upstream = await startUpstream({
+    m: ({ body }) => ({ raw: protocol.render(completionOf(contract.compose(finding)), requestOf(protocol, body)) }),
+  });
+  onTestFinished(() => upstream.close());
+  const gateway = await startGateway({}, { settings: settingsOf(upstream.baseUrl, { contract: name }), settle: false });
+  await eventually(async () => expect((await gateway.state()).models.m).toMatchObject({ runs: 1, status: 'active' }));
+  expect(upstream.received.map(({ url }) => url)).toEqual(Array(15).fill(path));
 });

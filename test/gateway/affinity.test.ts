@@ -18,6 +18,26 @@ describe.each(APIS)('in %s', (api) => {
     expect(new Set(begun.map(({ models }) => models[0]))).toEqual(new Set(MODELS));
   });
 
+  test("an agent's steps pass on one model, its bad last reply is held, and its key never goes upstream", async () => {
+    const schema = { type: 'object', properties: { severity: { enum: ['low', 'high'] } }, required: ['severity'] };
+    const route = { contract: { agent: true, schema }, fixtures: 'none' };
+    const settings = { auth: { clients: { bot: 'the-client-key' } } };
+    const { gateway, converse, control, upstream } = await startModels(api, { route, settings, store: 'redis' });
+    const other = await gateway.replica();
+    const turns = [0, 1].map(() => converse('Review the change.', undefined, { 'x-api-key': 'the-client-key' }));
+    const steps = await times(2, async (at) => [await turns[at]!(), await turns[at]!(other), await turns[at]!()]);
+    await Promise.all([gateway.close(), other.close()]);
+    const restarted = await gateway.replica();
+    for (const [at, severity] of ['high', 'warning'].entries()) {
+      control.say = () => ({ text: JSON.stringify({ severity }) });
+      const last = await turns[at]!(restarted);
+      expect([...steps[at]!, last].map(({ status }) => status)).toEqual([200, 200, 200, at === 0 ? 200 : 400]);
+      expect(new Set([...steps[at]!.map(({ model }) => model), upstream.received.at(-1)!.body.model]).size).toBe(1);
+    }
+    expect((await restarted.get('/queue')).body.items).toMatchObject([{ reason: 'violation', api }]);
+    expect(JSON.stringify(upstream.received)).not.toContain('the-client-key');
+  });
+
   test.each([
     ['plain text that every model says alike', { text: 'Fine.' }, {}],
     ['calls that are only numbered', { call: 'call_1' }, undefined],

@@ -72,6 +72,8 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           Weight: own.weight,
           Strikes: own.strikes,
           'Delivered, 24 h': count(day.delivered),
+          ...(day.steps > 0 && { Steps: count(day.steps), 'Bad steps': count(day.badSteps) }),
+          ...(day.unchecked > 0 && { Unchecked: count(day.unchecked) }),
           Violations: violationRate(day),
           'Failed calls': failedCalls(day),
           'Mean latency': latency(day),

@@ -51,6 +51,11 @@ export function amount(description: string): TUnsafe<number> {
   return orVariable(Type.Number({ title: 'a number, 0 or more', minimum: 0 }), { description });
 }
 
+export function share(description: string): TUnsafe<number> {
+  const title = 'a number from 0 to 1, such as 0.1 for a tenth';
+  return orVariable(Type.Number({ title, minimum: 0, maximum: 1 }), { description });
+}
+
 export function oneOf<const Word extends string>(description: string, words: readonly Word[]): TUnsafe<Word> {
   return orVariable(Type.Union(words.map((word) => Type.Literal(word))), { description });
 }

@@ -4,6 +4,7 @@ import { ContractSpec } from '../contract/spec.ts';
 import { API_NAMES } from '../contract/types.ts';
 import { defaulted, flag, named, oneOf, section, text } from './fields.ts';
 import { JOBS } from './jobs.ts';
+import { ShadowSettings } from './shadow.ts';
 
 const level = (description: string) => Type.Union([Type.String(), Type.Number(), Type.Boolean()], { description });
 
@@ -88,15 +89,7 @@ export const RouteSettings = section('A pool of models behind one contract.', {
     oneOf('With observe, replies are judged, and nothing is held or halted.', ['enforce', 'observe']),
     'enforce',
   ),
-  shadow: Type.Optional(
-    section('Models that get a copy of some requests. Their replies are never delivered.', {
-      models: Type.Array(text('A name under models.'), { description: 'The shadows.', minItems: 1 }),
-      sample: defaulted(
-        Type.Number({ description: 'The share of requests that is copied.', minimum: 0, maximum: 1 }),
-        1,
-      ),
-    }),
-  ),
+  shadow: Type.Optional(ShadowSettings),
   job: Type.Optional(oneOf('Gates the route on the probes.', JOBS)),
   crossCheck: defaulted(
     oneOf("When a low reply waits for a second model's: while its model looks low, always, or never.", [

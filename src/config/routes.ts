@@ -8,6 +8,7 @@ import { checkName } from './names.ts';
 import { promptOf } from './prompt.ts';
 import { checkDistinct, checkWaivers } from './route-checks.ts';
 import type { RouteSettings } from './route-schema.ts';
+import { shadowOf } from './shadow.ts';
 import type { Model, Route } from './types.ts';
 
 type Models = Map<string, Model | undefined>;
@@ -47,12 +48,7 @@ async function routeOf(
     api: given.api,
     halts: given.halts,
     mode: given.mode,
-    shadow: given.shadow && {
-      ...given.shadow,
-      models: given.shadow.models.flatMap(
-        (each, index) => lookUp(models, each, 'model', place.at('shadow', 'models', index)) ?? [],
-      ),
-    },
+    shadow: undefined,
     ...poolsOf(given, models, place),
     aliases,
     match,
@@ -68,10 +64,11 @@ async function routeOf(
     : [])
     place.at('api').addIssue(`${model} cannot be asked in ${api}, which is not among the apis of ${provider.name}`);
   if (given.contract === 'none') {
-    for (const key of ['prompt', 'fixtures', 'notice', 'secondOpinion'] as const) {
+    for (const key of ['prompt', 'shadow', 'fixtures', 'notice', 'secondOpinion'] as const) {
       if (given[key] && !isWord(given[key], 'none')) place.at(key).addIssue('this means nothing with "contract: none"');
     }
     if (given.crossCheck === 'always') place.at('crossCheck').addIssue('this means nothing with "contract: none"');
+    if (given.mode === 'observe') place.at('mode').addIssue('there is nothing to observe with "contract: none"');
     return plain;
   }
 
@@ -84,16 +81,20 @@ async function routeOf(
     place.at('crossCheck').addIssue('a cross-check compares severities, and this contract has none');
   plain.api ??= builtIn?.api;
   const twin = { ...plain, name: name + PROSE, aliases: [], match: undefined, default: false };
+  if (given.shadow?.proposeFixtures && contract.levels.length < 2)
+    place.at('shadow', 'proposeFixtures').addIssue('fixtures are proposed by severity, and this contract has none');
+  const notice = noticeOf(given.notice, contract, builtIn, place.at('notice'));
   return {
     ...plain,
     contract,
+    shadow: shadowOf(given.shadow, models, place.at('shadow')),
     prompt,
     secondOpinion,
     fixtures:
       given.prompt && !prompt
         ? []
         : fixturesOf(fixtures, { contract, prompt, builtIn, api: plain.api, folder, route: place }),
-    notice: noticeOf(given.notice, contract, builtIn, place.at('notice')),
+    notice: given.mode === 'observe' ? undefined : notice,
     prose: builtIn?.isProse && { route: twin, accepts: builtIn.isProse },
   };
 }

@@ -79,7 +79,7 @@ export interface Route {
   halts: 'all' | 'own';
   mode: 'enforce' | 'observe';
   /** Models that get a copy of this share of its requests. */
-  shadow: { models: Model[]; sample: number } | undefined;
+  shadow: { models: Model[]; sample: number; proposeFixtures: boolean } | undefined;
   models: Model[];
   fallback: Model[];
   aliases: string[];

@@ -2,7 +2,7 @@ import type { EventEmitter } from 'node:events';
 import type { Model } from '../config/types.ts';
 import type { Verdict } from '../contract/types.ts';
 import type { Upstream } from '../models/upstreams.ts';
-import type { Outcome } from '../upstream/types.ts';
+import type { Answered, Outcome } from '../upstream/types.ts';
 import type { Purpose } from '../usage/stats.ts';
 import type { Delivered, Held, Refused, RequestContext } from './types.ts';
 
@@ -36,7 +36,15 @@ export type Events = EventEmitter<{
       unheard?: boolean | undefined;
     },
   ];
-  judged: [{ context: RequestContext; upstream: Upstream; verdict: Verdict; continues?: boolean | undefined }];
+  judged: [
+    {
+      context: RequestContext;
+      upstream: Upstream;
+      verdict: Verdict;
+      outcome: Answered;
+      continues?: boolean | undefined;
+    },
+  ];
   compared: [Comparison];
   delivered: [Ended<Delivered>];
   held: [Ended<Held>];

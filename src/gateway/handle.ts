@@ -2,6 +2,7 @@ import { declaredBy } from '../protocol/declared.ts';
 import { retryWhileUnavailable } from '../store/retry.ts';
 import { EnforcePolicy } from './enforce.ts';
 import { Failover, loadSnapshot } from './failover.ts';
+import { ObservePolicy } from './observe.ts';
 import { PassthroughPolicy } from './passthrough.ts';
 import type { Policy, Sink } from './policy.ts';
 import type { Gateway, Refused, RequestContext, Result } from './types.ts';
@@ -10,6 +11,7 @@ import { UncheckedPolicy } from './unchecked.ts';
 /** A request whose own schema could not be checked is refused before any model is asked. */
 export function policyFor(gateway: Gateway, context: RequestContext, sink: Sink): Policy<unknown, Result> | Refused {
   const binding = context.route.contract?.bind(declaredBy(context.request));
+  if (binding && context.route.mode === 'observe') return new ObservePolicy(gateway, context, sink, binding);
   switch (binding?.kind) {
     case undefined:
       return new PassthroughPolicy(gateway, context, sink);

@@ -20,7 +20,7 @@ export interface Chosen<Accepted> {
 /** What one request's replies must pass, and what becomes of the request when one does or none does. */
 export interface Policy<Accepted, End> {
   /** How the providers' replies are read. */
-  readonly reading: Pick<Call, 'unjudged' | 'format' | 'side'>;
+  readonly reading: Pick<Call, 'unjudged' | 'format' | 'side' | 'verbatim'>;
   /** Only a policy that checks nothing has one, so no other can stream a reply before it is judged. */
   readonly sink?: Sink | undefined;
   /** The client hears nothing until a reply has been judged. */

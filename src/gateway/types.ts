@@ -6,10 +6,11 @@ import type { Completion, ModelRequest, Problem } from '../protocol/types.ts';
 import type { Holds } from '../queue/holds.ts';
 import type { HoldReason } from '../queue/item.ts';
 import type { Store } from '../store/store.ts';
-import type { CallModel } from '../upstream/types.ts';
+import type { CallModel, Verbatim } from '../upstream/types.ts';
 import type { Affinity } from './affinity.ts';
 import type { Latencies } from './cross-check.ts';
 import type { Events } from './events.ts';
+import type { Observation } from './observe.ts';
 import type { Rejections } from './rejections.ts';
 
 /** A client's request, on its route. */
@@ -27,7 +28,14 @@ export interface RequestContext {
   traceparent?: string | undefined;
 }
 
-export interface Delivered {
+/** What a request's end has on a route that observes. */
+interface Observed {
+  /** The client gets this in place of anything that the gateway would render. */
+  verbatim?: Verbatim | undefined;
+  observed?: Observation;
+}
+
+export interface Delivered extends Observed {
   kind: 'delivered';
   /** A model's name, or `manual`. */
   model: string;
@@ -52,7 +60,7 @@ export interface Held {
 }
 
 /** An ordinary error: nothing was delivered and nothing was queued. */
-export interface Refused extends Problem {
+export interface Refused extends Problem, Observed {
   kind: 'refused';
   /** Why a hold could not be stored, in the gateway's own words, for the log. The message may quote a model. */
   cause?: string;

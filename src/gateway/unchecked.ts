@@ -16,7 +16,7 @@ export class UncheckedPolicy extends PassthroughPolicy {
     super(gateway, context, sink);
     this.judge = ({ upstream, outcome }) => {
       const verdict = judgeOutcome(contract, upstream.model, context.request, outcome);
-      gateway.events.emit('judged', { context, upstream, verdict });
+      gateway.events.emit('judged', { context, upstream, verdict, outcome });
       return verdict.kind === 'pass' ? verdict : undefined;
     };
   }

@@ -27,7 +27,7 @@ export function validate(
   { upstream, outcome, continues }: UpstreamAnswer,
 ): Decision<Validated> {
   const verdict = judgeOutcome(contract, upstream.model, context.request, outcome);
-  events.emit('judged', { context, upstream, verdict, continues });
+  events.emit('judged', { context, upstream, verdict, outcome, continues });
   // The first model may have said "critical" where a second would say "low", so another is asked only by choice.
   if (verdict.kind !== 'pass') return { kind: 'reject', verdict, moreCalls: context.route.secondOpinion ? 1 : 0 };
   if (outcome.kind !== 'reply') throw new Error('Only a reply can pass a contract.');

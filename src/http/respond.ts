@@ -7,6 +7,7 @@ import type { Delivered, Held, Result } from '../gateway/types.ts';
 import { judgeContext } from '../protocol/declared.ts';
 import type { ModelRequest, Problem, Protocol } from '../protocol/types.ts';
 import type { HoldReason } from '../queue/item.ts';
+import type { Verbatim } from '../upstream/types.ts';
 import { sendProblem } from './errors.ts';
 
 type Headers = Record<string, string>;
@@ -68,6 +69,7 @@ export class Responder {
   send(result: Result): void {
     clearInterval(this.timer);
     if (result.kind === 'held') this.hold(result);
+    else if (result.verbatim) this.passOn(result.verbatim, result.kind === 'delivered' ? result.model : undefined);
     else if (result.kind === 'refused') this.refuse(result);
     else if (result.streamed) this.end(result.completion.lastEvent ?? this.protocol.streamEnd);
     else this.deliver(result);
@@ -123,6 +125,15 @@ export class Responder {
     const headers = { 'x-canarygate-model': model, ...(queueId && { 'x-canarygate-queue-id': queueId }) };
     if (this.waiting) reply.raw.addTrailers(headers);
     else this.begin({ 'content-length': `${body.length}`, ...headers });
+    this.end(body);
+  }
+
+  /** A live stream has had its headers and its bytes already, and only ends here. */
+  private passOn({ status, headers, body }: Verbatim, model: string | undefined): void {
+    const { reply } = this;
+    const own = { 'x-request-id': reply.request.id, ...(model && { 'x-canarygate-model': model }) };
+    if (!reply.raw.headersSent)
+      reply.hijack().raw.writeHead(status, { ...headers, 'content-length': body.length, ...own });
     this.end(body);
   }
 

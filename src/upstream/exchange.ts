@@ -8,6 +8,7 @@ import { Relay } from './relay.ts';
 import { ResponseReader } from './response.ts';
 import { type Headers, header } from './retry-after.ts';
 import type { Call, CallSettings, Outcome } from './types.ts';
+import { VerbatimReader } from './verbatim.ts';
 
 type Controller = Dispatcher.DispatchController;
 
@@ -19,12 +20,13 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
 ]);
 /** How long a response may stay open after its stream has ended, in milliseconds. Letting it end keeps its connection for reuse. */
 const LINGER_MS = 1000;
+const CANCELLED: UntimedOutcome = { kind: 'cancelled' };
 const ABANDONED = new Error('The call was abandoned.');
 
 /** One HTTP exchange with a provider, from its dispatch to its one outcome. */
 export class UpstreamExchange implements Dispatcher.DispatchHandler {
   private controller: Controller | undefined = undefined;
-  private reader: ResponseReader | undefined = undefined;
+  private reader: ResponseReader | VerbatimReader | undefined = undefined;
   private decompressor: Transform | undefined = undefined;
   private linger: NodeJS.Timeout | undefined = undefined;
   private connected = true;
@@ -33,9 +35,11 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
   private readonly relay: Relay | undefined;
   private readonly deadline: Deadline;
   private readonly cancel = (): void => {
-    this.end({ kind: 'cancelled' });
+    const { call, reader } = this;
+    const result = (call.signal?.aborted && reader instanceof VerbatimReader && reader.finished) || CANCELLED;
+    this.end(result);
     // A client that has gone may never take the frames that the outcome is waiting on.
-    this.settle({ kind: 'cancelled' });
+    this.settle(result);
   };
 
   constructor(
@@ -56,7 +60,8 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
 
   onResponseStart(_controller: Controller, status: number, headers: Headers): void {
     if (status < 200) return;
-    this.reader = new ResponseReader(this.call, status, headers, this.settings.limits.replyBytes);
+    const Reader = this.call.verbatim ? VerbatimReader : ResponseReader;
+    this.reader = new Reader(this.call, status, headers, this.settings.limits.replyBytes);
     const encoding = header(headers, 'content-encoding').toLowerCase();
     // Any other label is ignored: either it is wrong, or the body will fail to parse.
     this.decompressor = DECOMPRESSORS.get(encoding)?.()

@@ -40,7 +40,7 @@ const fields = (value: unknown): Record<string, unknown> => (isObject(value) ? v
 const list = (value: unknown): Record<string, unknown>[] => (Array.isArray(value) ? value.slice(0, 8).map(fields) : []);
 const strings = (values: unknown[]): string[] => values.filter((value) => typeof value === 'string');
 
-function redact(text: string, { apiKey, headers, query }: Provider): string {
+export function redact(text: string, { apiKey, headers, query }: Provider): string {
   const values = [...Object.values(headers), ...Object.values(query)].flatMap((value) => value.split(' '));
   const secrets = [...(apiKey ? [apiKey] : []), ...values.filter((value) => value.length >= SECRET_CHARS)];
   return secrets.reduce(

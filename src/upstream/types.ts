@@ -28,6 +28,16 @@ export interface ErrorFields {
   param?: string;
 }
 
+/** A provider's whole response, as it came. */
+export interface Verbatim {
+  status: number;
+  headers: Record<string, string>;
+  /** Empty for a stream that was relayed. */
+  body: Buffer;
+  /** What a route that enforces would have taken this success for. */
+  fault?: Fault;
+}
+
 export interface Fault {
   code: FaultCode;
   /** The gateway's own words, safe for logs and `/state`. */
@@ -43,12 +53,17 @@ export interface Fault {
   retryable: boolean;
   /** The request caused it, so it says nothing of the endpoint's health. */
   requestCaused: boolean;
+  verbatim?: Verbatim;
   /** The provider has nothing at this path, which says nothing of its other APIs. */
   pathOnly?: boolean;
 }
 
 /** `outputBytes` is how much the model had written, for a call that reports no usage. */
-export type Outcome = { latencyMs: number; outputBytes?: number | undefined } & (
+export type Outcome = {
+  verbatim?: Verbatim;
+  latencyMs: number;
+  outputBytes?: number | undefined;
+} & (
   | /** `raw` is the provider's own JSON for a reply that was not streamed, for routes without a contract. */
   { kind: 'reply'; completion: Completion; raw: string | undefined }
   /**
@@ -74,6 +89,8 @@ export interface Call {
   traceparent?: string | undefined;
   /** Asks the provider for the usage though the client did not. */
   needsUsage?: boolean;
+  /** The outcome carries the response's own bytes, and `relay` gets them unchanged. They are still read as if not relayed. */
+  verbatim?: boolean;
   /** Where the request goes, if not to its API's own endpoint. */
   side?: SideEndpoint | undefined;
   /**

@@ -14,6 +14,8 @@ import { Registry } from '../models/registry.ts';
 import { buildUpstreams, type Upstream } from '../models/upstreams.ts';
 import { DriftMonitor } from '../monitor/drift-monitor.ts';
 import { UnheardSampler } from '../monitor/unheard.ts';
+import { recordReports } from '../report/recorder.ts';
+import { Shadows } from '../report/shadows.ts';
 import { createCaller } from '../upstream/call.ts';
 import { meterClients } from './client-usage.ts';
 import { logError } from './log-error.ts';
@@ -26,6 +28,7 @@ export interface App extends Resources, Gateway {
   canary: Canary;
   watch: DriftMonitor;
   unheard: UnheardSampler;
+  shadows: Shadows;
   sender: ReturnType<typeof createSender>;
 }
 
@@ -39,6 +42,15 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
   for (const subscribe of [logRequests, countMetrics, recordUsage, meterClients, raiseAlerts, captureFixtures])
     subscribe(events, resources);
   watch.subscribe(events);
+  const shadows = new Shadows({
+    ...resources,
+    config,
+    registry,
+    events,
+    callModel: createCaller(dispatcher, config),
+    onError: (error) => logError(log, 'shadow', error),
+  });
+  recordReports(events, resources.reports, shadows);
   const onRun = ({ model: { name: model } }: Upstream, { results: _, ...run }: Run): void => {
     metrics.runs.inc({ model, trigger: run.trigger, verdict: run.verdict });
     log[run.verdict === 'clean' || run.errors + run.contractFailures + run.directionFailures === 0 ? 'info' : 'warn'](
@@ -51,6 +63,7 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
     config,
     registry,
     watch,
+    shadows,
     latencies: new Latencies(events),
     unheard: new UnheardSampler({
       config,

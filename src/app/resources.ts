@@ -5,6 +5,7 @@ import { Captures } from '../fixtures/captures.ts';
 import { Pins } from '../gateway/pins.ts';
 import { HaltMemory } from '../models/halt-memory.ts';
 import { Holds } from '../queue/holds.ts';
+import { Reports } from '../report/reports.ts';
 import { openStore } from '../store/open.ts';
 import { ReadBatcher } from '../store/read-batcher.ts';
 import type { Store } from '../store/store.ts';
@@ -33,6 +34,7 @@ export interface Resources extends Runtime {
   pins: Pins;
   ledger: Ledger;
   usageStats: UsageStats;
+  reports: Reports;
   limiter: ClientLimiter;
   captures: Captures;
   metrics: Metrics;
@@ -57,6 +59,7 @@ export async function openResources(config: () => Config, runtime: Runtime): Pro
     ledger: new Ledger({ store, now, cap: () => config().limits.ledger }),
     usageStats: new UsageStats({ store, now }),
     limiter: new ClientLimiter({ store, now, clients: () => config().auth.clients }),
+    reports: new Reports({ store, now }),
     captures: new Captures({ store, now }),
     metrics: new Metrics(),
     storeWarnings: await store.warnings(),

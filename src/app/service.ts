@@ -28,7 +28,7 @@ export class Service {
   private readonly conditions = new Conditions();
   private readonly statusLogger = new StatusLogger();
   private readonly tasks: Record<
-    'standing' | 'watch' | 'ledger' | 'usageStats' | 'limits' | 'captures' | 'alerts' | 'unsent' | 'upkeep',
+    'standing' | 'watch' | 'ledger' | 'usageStats' | 'reports' | 'limits' | 'captures' | 'alerts' | 'unsent' | 'upkeep',
     PeriodicTask
   >;
 
@@ -52,6 +52,7 @@ export class Service {
       watch: task('watch', 500, () => this.flushWatches()),
       ledger: task('ledger', 500, () => ledger.flush()),
       usageStats: task('usageStats', 2000, () => usageStats.flush()),
+      reports: task('reports', 2000, () => resources.reports.flush()),
       limits: task('limits', POLL_MS, () => resources.limiter.sync()),
       captures: task('captures', 1000, () => captures.refresh()),
       alerts: task('alerts', 1000, async () => this.app.config.alerts.length > 0 && this.app.sender.tick()),
@@ -78,6 +79,7 @@ export class Service {
     this.resources.log.level = config.log.level;
     this.retired.push({ app: old, until: old.now() + old.config.timeouts.total });
     old.unheard.stop();
+    old.shadows.stop();
     await old.canary.stop();
     if (this.started) await this.tasks.standing.run();
   }
@@ -88,12 +90,13 @@ export class Service {
    */
   async close({ sendAlerts = !this.started } = {}): Promise<void> {
     const { store, dispatcher, holds, pins, memory, log } = this.resources;
-    const { watch, ledger, usageStats, limits, standing } = this.tasks;
+    const { watch, ledger, usageStats, reports, limits, standing } = this.tasks;
     const stopped = Object.values(this.tasks).map((task) => task.stop());
     this.started = false;
     this.app.unheard.stop();
+    this.app.shadows.stop();
     await Promise.all([this.app.canary.stop(), ...stopped]);
-    await Promise.all([watch, ledger, usageStats, limits, standing].map((task) => task.run()));
+    await Promise.all([watch, ledger, usageStats, reports, limits, standing].map((task) => task.run()));
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
     const last = [holds.close(), pins.settled(), sendAlerts ? this.sendLastAlerts() : undefined];
     await Promise.all(last).catch((error: unknown) => logError(log, 'shutdown', error));
@@ -163,6 +166,7 @@ export class Service {
     await pins.trim(this.app.config.limits.conversations);
     await expireClosed(store, now());
     await countClosed(store);
+    await this.resources.reports.expire(this.app.config.routes.keys());
     await keepWithin(store, this.app.config.limits.queueBytes);
   }
 }

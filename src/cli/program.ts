@@ -95,6 +95,20 @@ function defineStanding(program: Command): void {
       : (await import('./commands/evidence.ts')).stateOfModel(model, options));
   });
   remote(
+    define(program, 'report <route>', 'show what enforcing would have done, and how shadow models compare', [
+      'report review',
+      'report review --since 1d --examples',
+    ]),
+  )
+    .option('--since <period>', 'hours or days, up to 14d (default: 7d)')
+    .option('--examples', 'show every recent example')
+    .action(
+      lazily(
+        () => import('./commands/report.ts'),
+        ({ report }) => report,
+      ),
+    );
+  remote(
     define(program, 'promote <model>', 'give a halted or suspended model traffic again', [
       'promote model-a --reason "The provider rolled back"',
     ]),

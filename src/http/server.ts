@@ -16,6 +16,7 @@ import { adminDryRunRoutes } from './admin-dry-run.ts';
 import { adminFixtureRoutes } from './admin-fixtures.ts';
 import { adminModelRoutes } from './admin-models.ts';
 import { adminQueueRoutes } from './admin-queue.ts';
+import { adminReportRoutes } from './admin-report.ts';
 import type { Admission } from './admission.ts';
 import type { Api } from './api.ts';
 import { clientRoutes } from './client.ts';
@@ -72,6 +73,7 @@ function adminRoutes(api: Api, service: Service): void {
   adminDryRunRoutes(api, service);
   adminQueueRoutes(api, service);
   adminFixtureRoutes(api, service);
+  adminReportRoutes(api, service);
 }
 
 /** The HTTP interface, not yet listening. */

@@ -1,4 +1,4 @@
-import { valueAt } from '../contract/pointer.ts';
+import { parsePointer, valueAt } from '../contract/pointer.ts';
 import { highest } from '../contract/severity.ts';
 import type { Contract, Verdict, Violation } from '../contract/types.ts';
 import { digest } from '../json/digest.ts';
@@ -22,7 +22,13 @@ export interface Opinion {
 
 export function opinionOf(contract: Contract, upstream: Upstream, verdict: Verdict, outcome: Answered): Opinion {
   const answer = verdict.kind === 'pass' ? highest(verdict.answers) : undefined;
-  const label = answer && contract.label && valueAt(answer.value, contract.label.pointer.replaceAll('/*', '/0'));
+  const label =
+    answer &&
+    contract.label &&
+    valueAt(
+      answer.value,
+      (parsePointer(contract.label.pointer) ?? []).map((step) => (step === '*' ? '0' : step)),
+    );
   return {
     upstream,
     violations: verdict.kind === 'pass' ? undefined : verdict.violations,

@@ -18,6 +18,7 @@ import { Callout, Empty, Loaded } from './parts/states.tsx';
 import { Toast } from './parts/toast.tsx';
 import { linkTo, place } from './place.ts';
 import { QueuePage } from './queue/page.tsx';
+import { ReportPage } from './report/page.tsx';
 
 const TABS = new Map<string, { name: string; role: Role }>([
   ['', { name: 'Overview', role: 'viewer' }],
@@ -46,6 +47,7 @@ function Page({ page, subject, state }: { page: string; subject: string; state: 
   if (page === '' || page === 'models') return <Overview state={state} />;
   if (page === 'queue') return <QueuePage id={subject} routes={state.routes} />;
   if (page === 'fixtures') return <FixturesPage id={subject} routes={state.routes} />;
+  if (page === 'report' && subject) return <ReportPage route={subject} />;
   if (page === 'clients') return <ClientsPage />;
   if (page === 'audit') return <AuditLog />;
   return (
@@ -66,7 +68,7 @@ export function Shell(): JSX.Element {
   const caller = useLoad<Me>('admin/me', { everyMs: 10_000 });
   me.set(caller.data);
   const main = useRef<HTMLElement>(null);
-  const title = page === 'models' && subject ? subject : (TABS.get(page)?.name ?? 'Console');
+  const title = (page === 'models' || page === 'report') && subject ? subject : (TABS.get(page)?.name ?? 'Console');
   useEffect(() => {
     document.title = `${title} · canarygate`;
     main.current?.focus({ preventScroll: true });

@@ -48,7 +48,12 @@ export function RouteCard(props: { name: string; route: RouteState; models: Stat
     <Card
       title={`Route ${name}`}
       about={`${terms.join(', ')}. Hold rate, 24 h: ${holdRate([route])}. Share is of new requests. The other figures are each model's last 24 hours, on all its routes.`}
-      tools={<Badge label={[`${route.eligible.length} of ${rows.length} eligible`, allWeight > 0 ? 'plain' : 'bad']} />}
+      tools={
+        <>
+          {route.contract !== 'none' && <a href={linkTo('report', name)}>Report</a>}
+          <Badge label={[`${route.eligible.length} of ${rows.length} eligible`, allWeight > 0 ? 'plain' : 'bad']} />
+        </>
+      }
     >
       <Table
         rows={rows}

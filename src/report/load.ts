@@ -38,7 +38,8 @@ function findingsOn(model: string, allRuns: ObservedRun[], suspensions: WouldSus
   const runs = allRuns.filter((run) => run.model === model);
   const halts = runs.flatMap(({ at, halt }) => (halt ? { at, reason: halt.reason } : []));
   // An outage does not wipe out what the run before it found.
-  const latest = runs.findLast(({ verdict }) => verdict !== 'inconclusive') ?? runs.at(-1);
+  const latest =
+    runs.findLast(({ verdict, disputed }) => verdict !== 'inconclusive' || disputed.length > 0) ?? runs.at(-1);
   return {
     model,
     runs: runs.length,

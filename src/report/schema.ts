@@ -1,7 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { OneOf, OrNull, Public, Time } from '../json/shapes.ts';
 import { RUN_VERDICTS } from '../models/decision.ts';
-import { HoldReason } from '../queue/item.ts';
 import { SHADOW_VERDICTS } from './assessment.ts';
 import { Example } from './examples.ts';
 import { Estimate } from './intervals.ts';
@@ -69,7 +68,7 @@ export const Report = Type.Object({
   retried: count('Whose reply it would have taken for a fault, and asked again'),
   refused: count('That it answered with an error, or would have'),
   holdRate: Estimate,
-  reasons: Type.Partial(Type.Record(HoldReason, Type.Integer()), { description: 'The holds by reason' }),
+  reasons: Type.Record(Type.String(), Type.Integer(), { description: 'The holds by reason' }),
   codes: Codes,
   examples: Type.Array(Example),
   canary: Type.Array(CanaryFindings, { description: 'What would have been halted, for each model that was observed' }),

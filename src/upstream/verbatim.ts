@@ -44,6 +44,10 @@ export class VerbatimReader {
     return Math.max(this.reader.held, this.unsentBytes);
   }
 
+  get thinking(): boolean {
+    return !this.finding && this.reader.thinking;
+  }
+
   get whole(): boolean {
     return this.reader.whole;
   }

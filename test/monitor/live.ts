@@ -46,10 +46,10 @@ export function traffic(words = LEVELS, shares = [60, 25, 15], route = 'review')
 }
 
 /** Has every model find everything, so that a few requests make a baseline and a few more a suspension of `a`. */
-export async function suspendQuickly(gateway) {
+export async function suspendQuickly(gateway, fallen = allLow) {
   const bugs = traffic(['high'], [1]);
   await bugs.warm(gateway, 150);
-  gateway.provider.set('a', allLow);
+  gateway.provider.set('a', fallen);
   await bugs.untilSuspended(gateway);
   return bugs;
 }

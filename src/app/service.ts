@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from '../config/error.ts';
 import type { Config } from '../config/types.ts';
 import type { Snapshot } from '../models/snapshot.ts';
+import { expirePairs } from '../monitor/pairs.ts';
 import { countClosed, expireClosed, keepWithin } from '../queue/retention.ts';
 import { ignoreUnhandled } from '../store/retry.ts';
 import { StoreFull } from '../store/store.ts';
@@ -167,6 +168,7 @@ export class Service {
     await expireClosed(store, now());
     await countClosed(store);
     await this.resources.reports.expire(this.app.config.routes.keys());
+    await expirePairs(store, this.app.config.models.keys(), now());
     await keepWithin(store, this.app.config.limits.queueBytes);
   }
 }

@@ -187,7 +187,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
     },
     async ({ params }) => {
       const { app } = service;
-      return { pairs: await loadPairs(app.store, upstreamNamed(app, params.name).model.name, app.now()) };
+      return { pairs: await loadPairs(app.store, upstreamNamed(app, params.name).model.name) };
     },
   );
   // The first two, for a name whose slashes are not escaped.

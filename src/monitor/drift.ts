@@ -10,7 +10,6 @@ import {
   none,
   type Track,
   usualForPeers,
-  weighOwn,
   weighPeers,
 } from './track.ts';
 
@@ -94,8 +93,7 @@ export function observe(evidence: Evidence, tests: readonly Test[], observation:
 }
 
 function stageIn(track: Track, window: CusumWindow, left: number, margin: number): Stage {
-  if (window.own.replies === 0) return 'clear';
-  const own = weighOwn(track, window, left) - margin;
+  const own = window.sum - margin;
   if (own < LOW.own) return 'clear';
   const overwhelming = own >= FAILING.own && window.own.replies >= MIN_REPLIES;
   const peers = weighPeers(track, window, left) - margin;
@@ -131,7 +129,7 @@ export function assess(evidence: Evidence, tests: readonly Test[], model: string
         test,
         own: { ...window.own },
         peers: { ...window.peers },
-        usual: rateOf(track.baseline.own),
+        usual: track.baseline.own.hits / track.baseline.own.replies,
         since: track.onset.at,
       };
     }

@@ -52,13 +52,23 @@ function sideOf({ upstream, verdict }: Comparison['own'], levels: readonly strin
 }
 
 /** A model's latest pairs, newest first. */
-export async function loadPairs(store: Store, model: string, now: number): Promise<Pair[]> {
-  const range = { after: idPrefix(now - KEPT_MS), limit: 2 * PAIRS_KEPT };
+export async function loadPairs(store: Store, model: string): Promise<Pair[]> {
+  const range = { reverse: true, limit: PAIRS_KEPT };
   const rows = await Promise.all(KINDS.map((kind) => pairsOf(model, kind).scan(store, range)));
   return rows
     .flat()
     .map(({ value }) => value)
     .sort((a, b) => (a.id < b.id ? 1 : -1));
+}
+
+export function expirePairs(store: Store, models: Iterable<string>, now: number): Promise<void> {
+  const tables = [...models].flatMap((model) => KINDS.map((kind) => pairsOf(model, kind)));
+  return transact(store, async (tx) => {
+    const expire = async (table: Table<Pair>): Promise<void> => {
+      for await (const { id } of table.walk(store, { before: idPrefix(now - KEPT_MS) })) tx.delete(table, id);
+    };
+    await Promise.all(tables.map(expire));
+  });
 }
 
 /** Keeps each model's latest pairs, for a person to read. */
@@ -79,16 +89,14 @@ export class PairLog {
 
   /** Pairs are only examples, so those that the store does not take are dropped. */
   async flush(): Promise<void> {
-    const { store, now } = this.deps;
+    const { store } = this.deps;
     const { unwritten } = this;
     this.unwritten = new Map();
     for (const [name, pairs] of unwritten) {
       const table = new Table<Pair>(name);
       const ids = (await store.scan(name, { reverse: true, limit: 4 * PAIRS_KEPT })).map(({ id }) => id);
-      const oldest = idPrefix(now() - KEPT_MS);
       await transact(store, (tx) => {
-        for (const [index, id] of ids.entries())
-          if (index >= PAIRS_KEPT - pairs.length || id < oldest) tx.delete(table, id);
+        for (const [index, id] of ids.entries()) if (index >= PAIRS_KEPT - pairs.length) tx.delete(table, id);
         for (const pair of pairs) tx.put(table, pair.id, pair);
       });
     }

@@ -39,7 +39,7 @@ const percent = (share: number): string => `${Math.round(share * 100)}%`;
 function reasonFor({ watched: { route, contract }, finding: { test, own, peers, usual } }: Case): string {
   const fall = `On ${route.name}, ${own.hits} of its last ${own.replies} replies ${describeSignal(contract, test.signal)}, where ${percent(usual)} is usual.`;
   if (peers.replies === 0) return fall;
-  return `${fall} So did ${percent(peers.hits / peers.replies)} of the other models' replies meanwhile.`;
+  return `${fall} For the other models it was ${percent(peers.hits / peers.replies)} meanwhile.`;
 }
 
 /** The other models that could serve the route. Another name for the same endpoint would be suspended with it. */

@@ -11,6 +11,8 @@ interface Period {
 export interface CusumWindow extends Period {
   /** The part of `own` that was given while the peers were answering too. */
   compared: Counts;
+  /** The CUSUM: in nats, the evidence of a fall against the model's own past. */
+  sum: number;
 }
 
 type Point = [replies: number, hits: number, peerReplies: number, peerHits: number];
@@ -67,7 +69,7 @@ export function freshTrack({ falls }: Test, totals: Counts, at: number): Track {
   return {
     baseline: { own: none(), peers: none() },
     pending: { own: none(), peers: none() },
-    windows: falls.map(() => ({ own: none(), peers: none(), compared: none() })),
+    windows: falls.map(() => ({ own: none(), peers: none(), compared: none(), sum: 0 })),
     seen: { ...totals },
     streak: 0,
     excused: 0,
@@ -76,10 +78,11 @@ export function freshTrack({ falls }: Test, totals: Counts, at: number): Track {
   };
 }
 
-function clearWindow({ own, peers, compared }: CusumWindow): void {
-  clear(own);
-  clear(peers);
-  clear(compared);
+function clearWindow(window: CusumWindow): void {
+  clear(window.own);
+  clear(window.peers);
+  clear(window.compared);
+  window.sum = 0;
 }
 
 /** Drops the replies that are under suspicion, and keeps the baseline. */
@@ -89,17 +92,18 @@ export function dropSuspicion({ windows, pending }: Track): void {
   clear(pending.peers);
 }
 
+function blend(old: Counts, recent: Counts, weight: number, kept: number): void {
+  old.replies = (old.replies + recent.replies * weight) * kept;
+  old.hits = (old.hits + recent.hits * weight) * kept;
+  clear(recent);
+}
+
 function learn({ baseline, pending, onset }: Track, weight: number, at: number): void {
   onset.replies += pending.own.replies;
   if (onset.replies >= LEAD_IN) Object.assign(onset, { at: onset.next, next: at, replies: 0 });
   const kept = Math.min(1, MEMORY / (baseline.own.replies + pending.own.replies * weight));
-  const blend = (old: Counts, recent: Counts): void => {
-    old.replies = (old.replies + recent.replies * weight) * kept;
-    old.hits = (old.hits + recent.hits * weight) * kept;
-    clear(recent);
-  };
-  blend(baseline.own, pending.own);
-  blend(baseline.peers, pending.peers);
+  blend(baseline.own, pending.own, weight, kept);
+  blend(baseline.peers, pending.peers, weight, kept);
 }
 
 /** Whether no other model takes this route's traffic now: the model's run of replies is too long for chance. */
@@ -112,8 +116,9 @@ function discount({ baseline }: Track, window: CusumWindow): number {
   return baseline.own.replies / (baseline.own.replies + window.own.replies / 2);
 }
 
-export function weighOwn(track: Track, window: CusumWindow, left: number): number {
+function weighOwn(track: Track, window: CusumWindow, left: number): number {
   const usual = rateOf(track.baseline.own);
+  if (window.own.hits >= usual * window.own.replies) return 0;
   return logRatio(window.own, usual * left, usual) * discount(track, window);
 }
 
@@ -144,7 +149,8 @@ function closeWindows(track: Track, { falls }: Test, at: number): void {
   for (let index = falls.length - 1; index >= 0; index--) {
     const window = track.windows[index] as CusumWindow;
     const left = falls[index] as number;
-    const fell = weighOwn(track, window, left) > 0;
+    window.sum = weighOwn(track, window, left);
+    const fell = window.sum > 0;
     const shared = fell && peersCanTell(track, window) && weighPeers(track, window, left) <= 0;
     if (fell && !shared && window.own.replies * rateOf(track.baseline.own) < LONGEST_WINDOW) continue;
     if (index === 0 && shared && isAlone(track)) track.excused++;

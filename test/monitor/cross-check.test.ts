@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { type Behaviour, failing, slow } from '../../src/demo/behaviours.ts';
+import { expirePairs } from '../../src/monitor/pairs.ts';
 import { startGateway, uniqueRequest } from '../support/gateway.ts';
 import { allLow, honest, rating, traffic } from './live.ts';
 
@@ -23,6 +24,22 @@ test('the first reply goes out unless the second is valid and more severe, and t
   const { models, queue } = await gateway.state();
   expect(models.b.traffic.total).toMatchObject({ delivered: 1, held: 0, live: { calls: 0 }, check: { calls: 5 } });
   expect(queue.open).toBe(0);
+});
+
+test('the latest 30 pairs are kept for 14 days, without their requests', async () => {
+  const { gateway, ask } = await checked();
+  const { watch, store } = gateway.service.app;
+  const pairsAfter = async (days: number) => {
+    await expirePairs(store, ['a'], Date.now() + days * 86_400_000);
+    return (await gateway.get('/models/a/pairs')).body.pairs;
+  };
+  for (let batch = 0; batch < 2; batch++) {
+    for (let sent = 0; sent < 20; sent++) await ask(allLow, uniqueRequest('a private diff'));
+    await watch.flush();
+  }
+  expect(await pairsAfter(13)).toHaveLength(30);
+  expect(JSON.stringify(await pairsAfter(0))).not.toContain('private');
+  expect(await pairsAfter(15)).toEqual([]);
 });
 
 test('a second model that is late is cut off, and that is no fault', async () => {

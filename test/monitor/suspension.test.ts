@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { type Behaviour, reviewing } from '../../src/demo/behaviours.ts';
+import { wouldSuspend } from '../../src/monitor/evidence-store.ts';
 import { startReceiver } from '../alerts/receiver.ts';
+import { operatorOf } from '../cli/shell.ts';
 import { eventually, startGateway, uniqueRequest } from '../support/gateway.ts';
 import { allLow, honest, rating, suspendQuickly, traffic } from './live.ts';
 
@@ -97,6 +99,18 @@ test("a route's last model raises a drift alert, and goes on serving", async () 
   expect((await gateway.chat(uniqueRequest('high'))).status).toBe(200);
 });
 
+test('a route that observes records what it would have suspended, and neither cross-checks nor suspends', async () => {
+  const gateway = await startGateway(THREE, { settings: { routes: { review: { models, mode: 'observe' } } }, seed: 7 });
+  const bugs = traffic(['high'], [1]);
+  await bugs.warm(gateway, 150);
+  gateway.provider.set('a', allLow);
+  await bugs.warm(gateway, 100);
+  const { store, config } = gateway.service.app;
+  expect(await wouldSuspend(store, config.routes.get('review')!)).toMatchObject([{ model: 'a' }]);
+  expect((await gateway.state()).routes.review.eligible).toEqual(models);
+  expect(gateway.liveCalls()).toHaveLength(250);
+});
+
 test('replicas pool their evidence, and one that starts later has it', async () => {
   const gateway = await startGateway(THREE, { store: 'redis', seed: 7 });
   const bugs = traffic(['high'], [1]);
@@ -154,6 +168,12 @@ test('only a sound unheard sample backs a promotion, the sample is bounded, and 
   await round();
   await eventually(async () => expect(await sample()).toMatchObject({ asked: 30, lower: 30 }));
   expect(await promote()).toMatchObject({ status: 409, body: { error: { code: 'promotion_unsupported' } } });
+
+  const cli = operatorOf(gateway.url);
+  expect(await cli('state', 'a')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/is suspended.*Suspended from review.*30 +lower.*canarygate recall a.*--force/s),
+  });
 
   gateway.provider.set('a', honest);
   await round();

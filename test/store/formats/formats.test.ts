@@ -50,6 +50,8 @@ test.each(cases)('what format %i left in the %s store opens whole', async (forma
     good: { status: 'active', weight: 2, runs: 1, traffic: { total: { delivered: 1, held: 2 } } },
     bad: { status: 'halted', weight: 0 },
   });
+  const good = await get('/admin/models/good');
+  expect(good).toMatchObject({ live: [], state: { suspensions: [] }, hours: [{ delivered: 1, check: { calls: 0 } }] });
   expect(await get('/admin/models/bad')).toMatchObject({
     halt: { evidence: [{ fixture: 'blatant', severity: 'low' }] },
     runs: [{ verdict: 'below_floor' }],

@@ -85,7 +85,9 @@ export function PromoteDialog(props: { evidence: Evidence; models: State['models
           </div>
         </Callout>
       ) : (
-        <Callout tone="good">The evidence backs a promotion. It comes back with weight 1 and no strikes.</Callout>
+        <Callout tone="good">
+          The evidence backs a promotion. It comes back with weight 1{halt && ' and no strikes'}.
+        </Callout>
       )}
       {twins.map((twin) => (
         <p key={twin}>

@@ -33,6 +33,16 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
   const bars = Object.entries(state.routes).filter(
     ([route, { ineligible }]) => Object.hasOwn(ineligible, model) && !own.routes[route]?.suspended,
   );
+  const live = evidence.live.length > 0 && (
+    <>
+      <div class="history">
+        {evidence.live.map((report) => (
+          <PeerPlot key={report.route} model={model} report={report} />
+        ))}
+      </div>
+      {may('reviewer') && <PairsCard path={`${path}/pairs`} version={status} />}
+    </>
+  );
   return (
     <>
       <PageHead
@@ -79,10 +89,11 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           'Mean latency': latency(day),
           'Live cost': cost(day.live.cost),
           'Canary cost': cost(day.canary.cost),
-          'Check cost': cost(day.check.cost),
+          ...(day.check.cost > 0 && { 'Check cost': cost(day.check.cost) }),
           'Next run': own.overdue ? 'Overdue' : own.nextRun ? <When at={own.nextRun} /> : NONE,
         }}
       />
+      {own.suspensions.length > 0 && live}
       <div class="history">
         <RunGrid evidence={evidence} routes={state.routes} path={path} />
         {Object.keys(own.routes).map((route) => {
@@ -90,14 +101,7 @@ function Model({ evidence, state, path }: { evidence: Evidence; state: State; pa
           return levels.length > 0 && <SeverityMix key={route} route={route} levels={levels} hours={evidence.hours} />;
         })}
       </div>
-      {evidence.live.length > 0 && (
-        <div class="history">
-          {evidence.live.map((report) => (
-            <PeerPlot key={report.route} model={model} report={report} />
-          ))}
-        </div>
-      )}
-      {may('reviewer') && evidence.live.length > 0 && <PairsCard path={`${path}/pairs`} version={status} />}
+      {own.suspensions.length === 0 && live}
       {may('reviewer') && (
         <RecallCard model={model} path={`${path}/recall`} haltId={(halt ?? own.suspensions[0])?.id} />
       )}

@@ -26,6 +26,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.model }} is halted until a person promotes it."
+      - alert: CanarygateModelSuspended
+        expr: max by (model, route) (canarygate_model_suspended) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }} is suspended from {{ $labels.route }} until a person promotes it."
       - alert: CanarygateCanaryOverdue
         expr: max by (model) (canarygate_canary_overdue) == 1
         labels: { severity: warning }

@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
 import { type Behaviour, reviewing } from '../../src/demo/behaviours.ts';
 import { wouldSuspend } from '../../src/monitor/evidence-store.ts';
+import { releasable } from '../../src/queue/answer.ts';
+import { resolutions } from '../../src/queue/tables.ts';
+import { transact } from '../../src/store/transaction.ts';
 import { startReceiver } from '../alerts/receiver.ts';
 import { operatorOf } from '../cli/shell.ts';
 import { eventually, startGateway, uniqueRequest } from '../support/gateway.ts';
@@ -183,10 +186,15 @@ test('only a sound unheard sample backs a promotion, the sample is bounded, and 
   expect((await gateway.state()).models.a.status).toBe('active');
 });
 
-test('a model that is promoted unmended is suspended again, unless its ways are relearnt', async () => {
+test('a promotion brings back no stored answer, and an unmended model is suspended again unless it is relearnt', async () => {
   const gateway = await startGateway(THREE, { seed: 7 });
+  const { app } = gateway.service;
+  const source = { model: 'a', endpoint: app.registry.upstreams.get('a')!.endpoint, at: new Date().toISOString() };
+  await transact(app.store, (tx) => tx.put(resolutions, 'item', { answer: {}, choices: [], source }));
+  expect(await releasable(app, 'item')).toBeDefined();
   const bugs = await suspendQuickly(gateway);
   await gateway.post('/promote', { model: 'a', reason: 'A guess.', force: true });
+  expect(await releasable(app, 'item')).toBeUndefined();
   await bugs.untilSuspended(gateway);
   await gateway.post('/promote', { model: 'a', reason: 'It is meant to.', force: true, relearn: true });
   await bugs.warm(gateway, 250);

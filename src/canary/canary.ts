@@ -209,7 +209,10 @@ export class Canary {
 
   private clientFor(upstream: Upstream, signal: AbortSignal): CanaryClient {
     const { config, callModel, now } = this.deps;
-    const lane = this.lane(upstream.model.provider.baseUrl);
+    const { model } = upstream;
+    const serves = this.deps.routes.some(({ models, fallback }) => [...models, ...fallback].includes(model));
+    // A slow shadow must not delay the proof of a model that serves.
+    const lane = this.lane(serves ? model.provider.baseUrl : `shadows ${model.provider.baseUrl}`);
     return new CanaryClient({ upstream, lane, callModel, retryAfter: config.retryAfter, signal, now });
   }
 

@@ -17,6 +17,9 @@ const CAST = {
 export type Player = keyof typeof CAST;
 export const PLAYERS = Object.keys(CAST) as Player[];
 
+/** The route that only observes. */
+export const TRIAL = 'trial';
+
 /** The canary's calls are serial, so at full latency its runs would be most of the tour. */
 const CANARY_SPEED_UP = 8;
 
@@ -59,7 +62,15 @@ export async function openStage(
       listen: { port },
       providers: { simulated: { baseUrl: provider.baseUrl } },
       models: Object.fromEntries(PLAYERS.map((name) => [name, { provider: 'simulated', price: CAST[name].price }])),
-      routes: { review: { models: PLAYERS } },
+      routes: {
+        review: { models: PLAYERS, default: true },
+        [TRIAL]: {
+          models: ['sim-large'],
+          mode: 'observe',
+          fixtures: 'none',
+          shadow: { models: ['sim-medium', 'sim-small'] },
+        },
+      },
     };
     return listen(await configOf(settings, { env, cwd }), runtime);
   };

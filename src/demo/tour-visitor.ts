@@ -10,6 +10,17 @@ import type { Player, Stage } from './tour-stage.ts';
 const REVIEWS_AT_ONCE = 24;
 const POLL_MS = 100;
 
+/** A piece of the tour's story. Every figure in one was read from the gateway. */
+export type Beat =
+  { kind: 'heading' | 'text' | 'quote'; text: string } | { kind: 'table'; header: string[]; rows: string[][] };
+
+export interface Scene {
+  stage: Stage;
+  visitor: Visitor;
+  tell(beat: Beat): void;
+  say(text: string): void;
+}
+
 interface Heard<Body> {
   status: number;
   /** Who answered, for a delivered review. */
@@ -31,14 +42,14 @@ export class Visitor {
     return { status: response.status, model, body: (await response.json()) as Heard<Body>['body'] };
   }
 
-  review(content: string): Promise<Heard<object>> {
-    return this.call('/v1/chat/completions', { model: 'review', ...chat.build({ user: content }) });
+  review(content: string, route = 'review'): Promise<Heard<object>> {
+    return this.call('/v1/chat/completions', { model: route, ...chat.build({ user: content }) });
   }
 
   /** Has everyday changes reviewed, and gives the model that answered each. */
-  traffic(requests: number): Promise<(string | null)[]> {
+  traffic(requests: number, route?: string): Promise<(string | null)[]> {
     const prompts = Array.from({ length: requests }, (_, index) => EVERYDAY[index % EVERYDAY.length] as string);
-    return pLimit(REVIEWS_AT_ONCE).map(prompts, async (prompt) => (await this.review(prompt)).model);
+    return pLimit(REVIEWS_AT_ONCE).map(prompts, async (prompt) => (await this.review(prompt, route)).model);
   }
 
   async runCanary(model: Player): Promise<RunReport> {

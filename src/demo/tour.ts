@@ -5,20 +5,10 @@ import type { Changed } from '../http/admin-models.ts';
 import type { ItemDetail } from '../http/admin-queue.ts';
 import type { Recall } from '../models/recall.ts';
 import { type Behaviour, competent, downgrading, failing, offContract, reviewing } from './behaviours.ts';
+import { observeFirst } from './tour-adopt.ts';
 import { HELD } from './tour-diffs.ts';
 import { PLAYERS, type Player, type Stage } from './tour-stage.ts';
-import { Visitor } from './tour-visitor.ts';
-
-/** A piece of the tour's story. Every figure in one was read from the gateway. */
-export type Beat =
-  { kind: 'heading' | 'text' | 'quote'; text: string } | { kind: 'table'; header: string[]; rows: string[][] };
-
-interface Scene {
-  stage: Stage;
-  visitor: Visitor;
-  tell(beat: Beat): void;
-  say(text: string): void;
-}
+import { type Beat, type Scene, Visitor } from './tour-visitor.ts';
 
 const SPLIT_REQUESTS = 600;
 const DOWNGRADED_REQUESTS = 90;
@@ -109,7 +99,7 @@ async function promote({ visitor, tell, say }: Scene, model: Player): Promise<vo
 
 async function leaveWork(scene: Scene, model: Player): Promise<void> {
   const { visitor, tell, say } = scene;
-  tell({ kind: 'heading', text: '5. Your turn' });
+  tell({ kind: 'heading', text: '6. Your turn' });
   await downgrade(scene, model);
   const run = await visitor.runCanary(model);
   const { queue } = (await visitor.call<State>('/state')).body;
@@ -126,5 +116,6 @@ export async function giveTour(stage: Stage, tell: (beat: Beat) => void): Promis
   await holdOffContract(scene);
   await haltAndRecall(scene, 'sim-medium');
   await promote(scene, 'sim-medium');
+  await observeFirst(scene);
   await leaveWork(scene, LEFT_HALTED);
 }

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { variable } from '../../config/variables.ts';
-import { type Beat, giveTour, LEFT_HALTED } from '../../demo/tour.ts';
+import { giveTour, LEFT_HALTED } from '../../demo/tour.ts';
 import { openStage, type Stage } from '../../demo/tour-stage.ts';
+import type { Beat } from '../../demo/tour-visitor.ts';
 import { chat } from '../../protocol/chat/index.ts';
 import { silentLog } from '../../telemetry/log.ts';
 import { CannotRun, type Exit, GOOD, interruption } from '../exit.ts';

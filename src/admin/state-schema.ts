@@ -38,6 +38,8 @@ export const RouteState = Type.Object({
   models: Type.Array(Type.String()),
   fallback: Type.Array(Type.String()),
   contract: Type.String(),
+  mode: OneOf(['enforce', 'observe']),
+  shadow: Type.Array(Type.String(), { description: 'Models whose replies are compared and never delivered' }),
   levels: Type.Array(Type.String(), { description: "The contract's severities, lowest first" }),
   job: OrNull(Type.String()),
   lastDay: Requests,

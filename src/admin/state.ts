@@ -112,6 +112,8 @@ async function routeState(
     models,
     fallback,
     contract: route.contract?.name ?? 'none',
+    mode: route.mode,
+    shadow: route.shadow?.models.map(({ name }) => name) ?? [],
     levels: [...(route.contract?.levels ?? [])],
     job: route.job ?? null,
     lastDay: await usageStats.requests(route.name),

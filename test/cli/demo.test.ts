@@ -39,6 +39,8 @@ test("the demo tells its story, ignores the user's set-up, prints commands that 
     /"severity":"warning".*400 held_for_review.*it is halted.*recall list has the [1-9].*gets 409.*gets 200: it is active/s,
   );
 
+  expect(story).toMatch(/would have held 7 of 140 requests.*Yes: sim-medium is as good.*No: sim-small is worse/s);
+
   const printed = (start: RegExp) => story.split('\n').filter((line) => start.test(line));
   expect((await sh(printed(/canarygate state/)[0]!, place)).stdout).toContain('so it may be promoted');
   const answers = [];

@@ -58,11 +58,24 @@ test('in the demo, a person finds why a model was halted, promotes it, resolves 
   await page.getByText('Confirmed by').waitFor();
   expect(JSON.parse(await downloadFrom(page, 'Export'))).toMatchObject([{ floor: 'high' }]);
 
+  await page.getByRole('link', { name: 'Overview' }).click();
+  await page.getByRole('region', { name: 'Route trial' }).getByRole('link', { name: 'Report' }).click();
+  await shows(page.getByRole('region', { name: 'What would enforcing have done?' }), 'would have held 7 of 140');
+  const candidate = page.getByRole('region', { name: 'Is sim-small as good?' });
+  await candidate.getByText('sim-small said low').first().click();
+  await shows(candidate, 'nothing of concern');
+
   await page.getByRole('link', { name: 'Audit log' }).click();
   await shows(page.locator('main'), 'The provider rolled back.');
 
   await page.setViewportSize({ width: 360, height: 740 });
-  const pages = { '': 'Lately', [`models/${halted}`]: 'Recall list', queue: 'oldest first', fixtures: 'Export' };
+  const pages = {
+    '': 'Lately',
+    [`models/${halted}`]: 'Recall list',
+    queue: 'oldest first',
+    fixtures: 'Export',
+    'report/trial': 'Recent examples',
+  };
   for (const [path, sign] of Object.entries(pages)) {
     await page.goto(`${url}/console#/${path}`);
     await shows(page.locator('main'), sign);

@@ -43,6 +43,8 @@ export function RouteCard(props: { name: string; route: RouteState; models: Stat
   const serving = rows.filter(({ model }) => (primary.length > 0 ? primary : route.eligible).includes(model));
   const allWeight = serving.reduce((sum, { seat }) => sum + seat.weight, 0);
   const terms = [route.contract === 'none' ? 'No contract' : `Contract: ${route.contract}`];
+  if (route.mode === 'observe') terms.push('observed and not enforced');
+  if (route.shadow.length > 0) terms.push(`shadow: ${route.shadow.join(' and ')}`);
   if (route.job) terms.push(`job: ${route.job}`);
   return (
     <Card

@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/real-clients/*.test.ts'],
+    globalSetup: ['test/support/setup.ts'],
+    reporters: ['verbose'],
+    testTimeout: 180_000,
+    // A file's first hook installs its client.
+    hookTimeout: 900_000,
+    fileParallelism: false,
+  },
+});

@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/models/**'],
+    exclude: ['test/models/**', 'test/real-clients/**'],
     globalSetup: ['test/support/setup.ts'],
     testTimeout: 60_000,
     hookTimeout: 120_000,

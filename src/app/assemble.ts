@@ -42,6 +42,7 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
   for (const subscribe of [logRequests, countMetrics, recordUsage, meterClients, raiseAlerts, captureFixtures])
     subscribe(events, resources);
   watch.subscribe(events);
+  resources.tracing?.subscribe(events);
   const shadows = new Shadows({
     ...resources,
     config,
@@ -51,7 +52,9 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => v
     onError: (error) => logError(log, 'shadow', error),
   });
   recordReports(events, resources.reports, shadows);
-  const onRun = ({ model: { name: model } }: Upstream, { results: _, ...run }: Run): void => {
+  const onRun = (upstream: Upstream, { results: _, ...run }: Run): void => {
+    const model = upstream.model.name;
+    events.emit('run', { model: upstream.model, run });
     metrics.runs.inc({ model, trigger: run.trigger, verdict: run.verdict });
     log[run.verdict === 'clean' || run.errors + run.contractFailures + run.directionFailures === 0 ? 'info' : 'warn'](
       { model, ...run },

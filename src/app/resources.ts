@@ -16,11 +16,13 @@ import { UpstreamHealth } from '../upstream/health.ts';
 import { Ledger } from '../usage/ledger.ts';
 import { ClientLimiter } from '../usage/limiter.ts';
 import { UsageStats } from '../usage/stats.ts';
+import type { Tracing } from './tracing.ts';
 
 export interface Runtime {
   log: Log;
   now(): number;
   random(): number;
+  tracing?: Tracing | undefined;
 }
 
 /** What lasts as long as the process, through any reload. */

@@ -101,7 +101,7 @@ export class Service {
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
     const last = [holds.close(), pins.settled(), sendAlerts ? this.sendLastAlerts() : undefined];
     await Promise.all(last).catch((error: unknown) => logError(log, 'shutdown', error));
-    await Promise.all([dispatcher.destroy(), store.close()]);
+    await Promise.all([dispatcher.destroy(), store.close(), this.resources.tracing?.close()]);
   }
 
   private assemble(config: Config): App {

@@ -21,8 +21,19 @@ function findingOf({ context, result }: Ended<Delivered>): { severity: string | 
 }
 
 export function logRequests(events: Events, { log }: Pick<Resources, 'log'>): void {
-  const write = ({ context: { id, route, client, ref }, result, seconds }: Ended<Result>, more: object): void => {
-    const fields = { requestId: id, route: route.name, client, ref, ...more, ms: Math.round(seconds * 1000) };
+  const write = (
+    { context: { id, route, client, ref, providerRequestId }, result, seconds }: Ended<Result>,
+    more: object,
+  ): void => {
+    const fields = {
+      requestId: id,
+      route: route.name,
+      client,
+      ref,
+      providerRequestId,
+      ...more,
+      ms: Math.round(seconds * 1000),
+    };
     log[result.kind === 'delivered' ? 'info' : 'warn'](fields, result.kind);
   };
   events.on('delivered', (ended) => write(ended, { model: ended.result.model }));

@@ -82,6 +82,19 @@ function defineRuns(program: Command): void {
     );
 }
 
+function defineGuard(program: Command): void {
+  program.commandsGroup('In CI:');
+  const examples = ['guard --route review --ref "$PR_URL@$COMMIT" -- codex review --base main'];
+  configured(define(program, 'guard <bot...>', 'run a bot; exit 1 unless all its requests were answered', examples))
+    .requiredOption('--route <name>', "the bot's route; the client key is in CANARYGATE_KEY")
+    .option('--ref <text>', "a name for the work, such as a pull request's URL and commit")
+    .option('--url <url>', "the gateway (default: CANARYGATE_URL, else the configuration's address)")
+    .passThroughOptions()
+    .action(async (bot: string[], options: RemoteOptions & { route: string }) => {
+      process.exitCode = await (await import('./commands/guard.ts')).guard(bot, options);
+    });
+}
+
 function defineStanding(program: Command): void {
   program.commandsGroup('Operate a running gateway (or, with --local, its store):');
   remote(
@@ -164,6 +177,7 @@ export function buildProgram(): Command {
     .showHelpAfterError('Add --help for the options and an example.');
   defineSetUp(program);
   defineRuns(program);
+  defineGuard(program);
   defineStanding(program);
   defineQueue(program);
   defineFixtures(program);

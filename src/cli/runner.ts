@@ -1,6 +1,7 @@
 import { pino } from 'pino';
 import type { App } from '../app/assemble.ts';
 import { Service } from '../app/service.ts';
+import { openTracing } from '../app/tracing.ts';
 import { CanaryStopped, type ManualRun } from '../canary/canary.ts';
 import { CassetteError, openCassetteFile } from '../canary/cassette-file.ts';
 import { loadConfig } from '../config/load.ts';
@@ -39,7 +40,8 @@ export async function withModels<Result>(
   if (unknown !== undefined) throw new CannotRun(`There is no model "${unknown}"; ${suggest(unknown, known)}`);
 
   const interrupted = interruption();
-  const service = await Service.open(config, { log: warnings, now: Date.now, random: Math.random });
+  const tracing = await openTracing(process.env, warnings);
+  const service = await Service.open(config, { log: warnings, tracing, now: Date.now, random: Math.random });
   const { app } = service;
   void interrupted.then(() => app.canary.stop());
   try {

@@ -1,6 +1,7 @@
 import type { Contract } from '../contract/types.ts';
-import { RequestKey } from '../queue/dedupe.ts';
+import { mayCallTools } from '../protocol/identity.ts';
 import { isFinal, type StoredItem } from '../queue/item.ts';
+import { RequestKey } from '../queue/request-key.ts';
 import { retryWhileUnavailable } from '../store/retry.ts';
 import type { Call } from '../upstream/types.ts';
 import { crossCheck, needsCrossCheck } from './cross-check.ts';
@@ -24,7 +25,9 @@ export class EnforcePolicy implements Policy<Validated, Result> {
     private readonly contract: Contract,
   ) {
     this.reading = { format: contract.format };
-    this.key = new RequestKey(context.route.name, context.client, context.request.bytes);
+    // A request that forces a tool gets its payload in one turn.
+    const isForced = contract.name === 'request' && contract.tool !== undefined;
+    this.key = new RequestKey(context, contract.agent && !isForced && mayCallTools(context.request));
   }
 
   findItem(): Promise<StoredItem | undefined> {
@@ -36,9 +39,11 @@ export class EnforcePolicy implements Policy<Validated, Result> {
     if (item?.status === 'open' && isFinal(item.reason)) {
       return hold(gateway, context, key, { reason: item.reason, message: item.message, attempts: [] });
     }
-    if (item?.status === 'resolved') {
+    if (item?.status === 'resolved' && !key.namesNoDiff) {
       const patience = gateway.config.timeouts.store;
-      const stored = await retryWhileUnavailable(patience, () => storedReply(gateway, context, contract, item));
+      const stored = await retryWhileUnavailable(patience, () =>
+        storedReply(gateway, context, contract, item, key.awaitsDiff),
+      );
       if (stored) return stored;
     }
     const unpersisted = gateway.holds.unpersistedFailure(key);

@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { Model } from '../config/types.ts';
 import type { Verdict } from '../contract/types.ts';
+import type { Run } from '../models/records.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import type { Answered, Outcome } from '../upstream/types.ts';
 import type { Purpose } from '../usage/stats.ts';
@@ -46,6 +47,8 @@ export type Events = EventEmitter<{
     },
   ];
   compared: [Comparison];
+  /** A canary run, once it is applied. */
+  run: [{ model: Model; run: Omit<Run, 'results'> }];
   delivered: [Ended<Delivered>];
   held: [Ended<Held>];
   refused: [Ended<Refused>];

@@ -89,11 +89,13 @@ export class Failover {
       } else {
         const { upstream } = step;
         const outcome = await this.call(upstream, deadline - now);
-        if (outcome.kind === 'fault') this.faulted(upstream, outcome.fault, outcome.latencyMs);
+        const { latencyMs, providerRequestId } = outcome;
+        this.context.providerRequestId = providerRequestId;
+        if (outcome.kind === 'fault') this.faulted(upstream, outcome);
         else if (outcome.kind !== 'cancelled') return { upstream, outcome, continues: this.conversation?.bound };
         else if (this.storeError) throw this.storeError;
         else if (signal.aborted) break;
-        else this.note(upstream, NO_RETRY, { outcome: 'halted', latencyMs: outcome.latencyMs, violations: [] });
+        else this.note(upstream, NO_RETRY, { outcome: 'halted', latencyMs, providerRequestId, violations: [] });
       }
       this.snapshot = await loadSnapshot(this.gateway);
     }
@@ -120,7 +122,8 @@ export class Failover {
     why: Attempt['outcome'],
     violations: Attempt['violations'] = [],
   ): void {
-    this.note(upstream, NO_RETRY, { outcome: why, latencyMs: outcome.latencyMs, reply: rawReply(outcome), violations });
+    const { latencyMs, providerRequestId } = outcome;
+    this.note(upstream, NO_RETRY, { outcome: why, latencyMs, providerRequestId, reply: rawReply(outcome), violations });
   }
 
   /** Makes at most this many more calls. */
@@ -150,7 +153,7 @@ export class Failover {
     const { context, gateway } = this;
     const { reading, sink } = this.options;
     this.callsLeft--;
-    const relay = sink && ((frames: string) => this.relay(upstream, sink, frames));
+    const relay = sink && ((frames: string, id?: string) => this.relay(upstream, sink, frames, id));
     const purpose = this.isSecondOpinion ? 'check' : 'live';
     const needsUsage = gateway.config.auth.clients[context.client]?.budget !== undefined;
     const options = { purpose, timeoutMs, signal: context.signal, relay, needsUsage, ...reading } as const;
@@ -160,7 +163,7 @@ export class Failover {
   }
 
   /** Each piece of a live stream has a release check of its own. Rejecting cancels the call. */
-  private async relay(upstream: Upstream, sink: Sink, frames: string): Promise<void> {
+  private async relay(upstream: Upstream, sink: Sink, frames: string, providerRequestId?: string): Promise<void> {
     const mayRelease = await this.mayRelease(upstream).catch((error: unknown) => {
       this.storeError = error;
     });
@@ -168,16 +171,22 @@ export class Failover {
     this.streaming = upstream;
     // Once the client has part of one model's answer, another cannot take over.
     this.limitTo(0);
-    await sink(upstream.model.name, frames);
+    await sink(upstream.model.name, frames, providerRequestId);
   }
 
-  private faulted(upstream: Upstream, fault: Fault, latencyMs: number): void {
+  private faulted(upstream: Upstream, { fault, latencyMs, providerRequestId }: Outcome & { kind: 'fault' }): void {
     const { code, summary, detail } = fault;
     const now = this.gateway.now();
     this.delayedSince ??= now;
     this.faults.push(fault);
     const retry = retryAfter(fault, this.retries?.get(upstream), now, this.gateway.random());
-    this.note(upstream, retry, { outcome: 'fault', latencyMs, violations: [], fault: { code, summary, detail } });
+    this.note(upstream, retry, {
+      outcome: 'fault',
+      latencyMs,
+      providerRequestId,
+      violations: [],
+      fault: { code, summary, detail },
+    });
   }
 
   private note(upstream: Upstream, retry: Retry, attempt: Omit<Attempt, 'model' | 'at'>): void {

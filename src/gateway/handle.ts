@@ -51,6 +51,7 @@ export async function handle<Accepted, End>(
     }
     const accepted = { answer: first, reply: decision.reply };
     const { answer, reply } = (await policy.crossCheck?.(accepted, failover)) ?? accepted;
+    context.providerRequestId = answer.outcome.providerRequestId;
     await failover.pin(answer);
     const [item, mayRelease] = await Promise.all([policy.findItem?.(), failover.mayRelease(answer.upstream)]);
     if (!mayRelease) failover.setAside(answer, 'halted');

@@ -1,7 +1,7 @@
 import { closeItem } from '../queue/closing.ts';
-import type { RequestKey } from '../queue/dedupe.ts';
 import type { Failure } from '../queue/holds.ts';
 import { isFinal, type Resolution, type StoredItem } from '../queue/item.ts';
+import type { RequestKey } from '../queue/request-key.ts';
 import { items } from '../queue/tables.ts';
 import { newId } from '../store/id.ts';
 import { retryWhileUnavailable } from '../store/retry.ts';

@@ -4,7 +4,7 @@ import type { Call } from '../upstream/types.ts';
 import type { Failover, UpstreamAnswer } from './failover.ts';
 
 /** Sends a live stream's events on to the client. It settles when the client can take more. */
-export type Sink = (model: string, frames: string) => Promise<void>;
+export type Sink = (model: string, frames: string, providerRequestId?: string) => Promise<void>;
 
 export type Decision<Accepted> =
   | { kind: 'accept'; reply: Accepted }

@@ -25,10 +25,12 @@ export async function storedReply(
   context: RequestContext,
   contract: Contract,
   item: StoredItem,
+  /** The answer was grounded in the held turn, and an agent's first turn holds none of that. */
+  skipGrounding: boolean,
 ): Promise<Delivered | undefined> {
   const resolution = await releasable(gateway, item.id);
   if (await awaitsRecheck(gateway, resolution)) return undefined;
-  const verdict = resolution && contract.judge(resolution.choices, judgeContext(context.request));
+  const verdict = resolution && contract.judge(resolution.choices, { ...judgeContext(context.request), skipGrounding });
   if (verdict?.kind !== 'pass') return undefined;
   const model = resolution?.source?.model ?? 'manual';
   const upstream = resolution?.source && gateway.registry.upstreams.get(model);

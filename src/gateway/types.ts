@@ -3,6 +3,7 @@ import type { Pass } from '../contract/types.ts';
 import type { Registry } from '../models/registry.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import type { Completion, ModelRequest, Problem } from '../protocol/types.ts';
+import type { Checkout } from '../queue/checkout.ts';
 import type { Holds } from '../queue/holds.ts';
 import type { HoldReason } from '../queue/item.ts';
 import type { Store } from '../store/store.ts';
@@ -23,6 +24,9 @@ export interface RequestContext {
   signal: AbortSignal;
   /** The client's name for the work, such as a pull request's URL and commit. */
   ref?: string | undefined;
+  checkout?: Checkout | undefined;
+  /** The provider's own id for the call that gave the reply, or else for the last one. */
+  providerRequestId?: string | undefined;
   /** The client's name for the conversation, from a session header. */
   session?: string | undefined;
   traceparent?: string | undefined;

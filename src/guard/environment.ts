@@ -1,3 +1,5 @@
+import { basename } from 'node:path';
+
 /** Each client's names for its base URL and its key. Anthropic's SDK adds the `/v1` itself. */
 const CLIENTS = [
   { url: 'OPENAI_BASE_URL', key: 'OPENAI_API_KEY', path: '/v1' },
@@ -29,4 +31,11 @@ export function botEnvironment(own: NodeJS.ProcessEnv, guard: { url: string; key
   env.no_proxy = direct === '*' ? direct : [direct, new URL(guard.url).hostname].filter(Boolean).join();
   env.NO_PROXY = env.no_proxy;
   return env;
+}
+
+/** Codex takes its base URL from no variable, so it is given one as a setting. */
+export function botCommand([program = '', ...args]: string[], { url }: { url: string }): string[] {
+  if (basename(program) !== 'codex') return [program, ...args];
+  const provider = `{name="canarygate",base_url="${url}/v1",env_key="OPENAI_API_KEY"}`;
+  return [program, '-c', 'model_provider=canarygate', '-c', `model_providers.canarygate=${provider}`, ...args];
 }

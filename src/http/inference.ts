@@ -7,6 +7,7 @@ import { handle, policyFor } from '../gateway/handle.ts';
 import type { RequestContext, Result } from '../gateway/types.ts';
 import { sessionOf } from '../protocol/conversation.ts';
 import type { Protocol } from '../protocol/types.ts';
+import { CHECKOUT_HEADER, parseCheckout } from '../queue/checkout.ts';
 import { identify } from './access.ts';
 import type { Admission, Permit } from './admission.ts';
 import { type Api, CLIENT_PREFIXES, namedRoute } from './api.ts';
@@ -42,7 +43,18 @@ function contextOf(app: App, protocol: Protocol, request: FastifyRequest, signal
   refuseBackground(route, read.request);
   const session = sessionOf(request.headers);
   const ref = readRef(request);
-  return { id: request.id, ref, session, route, client: request.caller, request: read.request, signal, traceparent };
+  const checkout = parseCheckout(request.headers[CHECKOUT_HEADER]);
+  return {
+    id: request.id,
+    ref,
+    checkout,
+    session,
+    route,
+    client: request.caller,
+    request: read.request,
+    signal,
+    traceparent,
+  };
 }
 
 /** The route of a request whose body is unread or unreadable, or whose URL misspells it, where that is beyond doubt. */
@@ -112,7 +124,7 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
       result = { kind: 'refused', ...problemOf(app.log, error) };
     }
     admission.release(permit);
-    responder.send(result);
+    responder.send(result, context.providerRequestId);
     app.events.emit(result.kind, { context, result, seconds: (performance.now() - startedAt) / 1000 } as never);
   };
 

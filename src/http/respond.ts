@@ -49,8 +49,9 @@ export class Responder {
   ) {}
 
   /** For a live stream, whose headers go with its first frames. */
-  readonly sink: Sink = async (model, frames) => {
+  readonly sink: Sink = async (model, frames, providerRequestId) => {
     const response = this.reply.raw;
+    this.nameCall(providerRequestId);
     if (!response.headersSent) this.begin({ 'x-canarygate-model': model });
     if (!response.write(frames)) await this.drained();
   };
@@ -66,8 +67,9 @@ export class Responder {
     }, everyMs);
   }
 
-  send(result: Result): void {
+  send(result: Result, providerRequestId: string | undefined): void {
     clearInterval(this.timer);
+    this.nameCall(providerRequestId);
     if (result.kind === 'held') this.hold(result);
     else if (result.verbatim) this.passOn(result.verbatim, result.kind === 'delivered' ? result.model : undefined);
     else if (result.kind === 'refused') this.refuse(result);
@@ -79,6 +81,12 @@ export class Responder {
   refuse(problem: Problem): void {
     const streaming = this.reply.raw.headersSent && !this.waiting;
     if (streaming || !this.notice(undefined, causeOf(problem))) this.fail(problem, {});
+  }
+
+  private nameCall(providerRequestId: string | undefined): void {
+    const response = this.reply.raw;
+    if (providerRequestId && !response.headersSent)
+      response.setHeader('x-canarygate-provider-request-id', providerRequestId);
   }
 
   private begin(headers: Headers): void {

@@ -84,7 +84,7 @@ export abstract class ScannedRequest implements ModelRequest {
   readonly stream: boolean;
   abstract readonly n: number;
   forwarded: Forwarded | undefined = undefined;
-  protected readonly members: Member[];
+  readonly members: Member[];
   private firstText: string | undefined = undefined;
   private allText: string | undefined = undefined;
 

@@ -1,5 +1,6 @@
 import type { TSchema } from '@sinclair/typebox';
 import type { ApiName, Choice, Contract, Prompt } from '../contract/types.ts';
+import type { Member } from '../json/scan.ts';
 
 export type { ApiName };
 
@@ -62,6 +63,8 @@ export interface Forwarded {
 export interface ModelRequest {
   readonly protocol: Protocol;
   readonly bytes: Buffer;
+  /** Where its top-level fields lie in `bytes`, with their keys in lower case. */
+  readonly members: readonly Member[];
   readonly model: string | undefined;
   readonly stream: boolean;
   /** How many choices it asks for. */

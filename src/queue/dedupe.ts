@@ -1,32 +1,24 @@
-import { hash } from 'node:crypto';
-import { crc32 } from 'node:zlib';
 import { Table } from '../store/table.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { isFinal, type StoredItem } from './item.ts';
+import { items } from './tables.ts';
 
-/** From `RequestKey.exact` to the item that speaks for that request. */
+/** From each of a request's exact keys to the item that speaks for that request. */
 export const itemByRequest = new Table<string>('queue-same');
-/** From `RequestKey.rough` to how many of the rows above share it. */
+/** From a rough key to how many of the rows above share it. */
 export const roughKeys = new Table<number>('queue-same-rough');
 
-/** What makes two requests the same: route, client and bytes. */
-export class RequestKey {
-  /** Cheap, and enough to tell that a request was never held, as nearly all were not. */
-  readonly rough: string;
-  private digest: string | undefined = undefined;
+type Keys = Pick<StoredItem, 'id' | 'sameKey' | 'otherKeys'>;
+type Read = <Value>(table: Table<Value>, id: string) => Promise<Value | undefined>;
 
-  constructor(
-    route: string,
-    client: string,
-    private readonly bytes: Buffer,
-  ) {
-    this.rough = `${route} ${client} ${bytes.length} ${crc32(bytes)}`;
-  }
-
-  get exact(): string {
-    this.digest ??= hash('sha256', this.bytes, 'base64url');
-    return `${this.rough} ${this.digest}`;
-  }
+/** Of the items under these keys: a violation that is still open, else the first. */
+export async function loadItemUnder(keys: readonly string[], read: Read): Promise<StoredItem | undefined> {
+  const ids = new Set(await Promise.all(keys.map((key) => read(itemByRequest, key))));
+  const found = await Promise.all([...ids].flatMap((id) => (id === undefined ? [] : [read(items, id)])));
+  return found.find(awaitsPerson) ?? found.find(Boolean);
 }
+
+const awaitsPerson = (item: StoredItem | undefined): boolean => item?.status === 'open' && isFinal(item.reason);
 
 async function recount(tx: Transaction, exact: string, change: number): Promise<void> {
   const rough = exact.slice(0, exact.lastIndexOf(' '));
@@ -35,20 +27,23 @@ async function recount(tx: Transaction, exact: string, change: number): Promise<
   else tx.delete(roughKeys, rough);
 }
 
-/** `replaces` is the item that spoke for this request until now, as the transaction read it. */
-export async function indexRequest(
-  tx: Transaction,
-  exact: string,
-  id: string,
-  replaces: string | undefined,
-): Promise<void> {
-  tx.put(itemByRequest, exact, id);
-  if (replaces === undefined) await recount(tx, exact, 1);
+/** Makes the item speak for its request. Two runs of an agent may share a key, which stays with the one that awaits a person. */
+export async function indexRequest(tx: Transaction, { id, sameKey, otherKeys = [] }: Keys): Promise<void> {
+  const index = async (key: string): Promise<void> => {
+    const earlier = await tx.get(itemByRequest, key);
+    if (earlier === undefined) await recount(tx, key, 1);
+    else if (awaitsPerson(await tx.get(items, earlier))) return;
+    tx.put(itemByRequest, key, id);
+  };
+  await Promise.all([sameKey, ...otherKeys].map(index));
 }
 
 /** Makes the item's request a new one when it next comes, unless a later item speaks for it already. */
-export async function unindexRequest(tx: Transaction, { id, sameKey }: { id: string; sameKey: string }): Promise<void> {
-  if ((await tx.get(itemByRequest, sameKey)) !== id) return;
-  tx.delete(itemByRequest, sameKey);
-  await recount(tx, sameKey, -1);
+export async function unindexRequest(tx: Transaction, { id, sameKey, otherKeys = [] }: Keys): Promise<void> {
+  const unindex = async (key: string): Promise<void> => {
+    if ((await tx.get(itemByRequest, key)) !== id) return;
+    tx.delete(itemByRequest, key);
+    await recount(tx, key, -1);
+  };
+  await Promise.all([sameKey, ...otherKeys].map(unindex));
 }

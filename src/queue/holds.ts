@@ -7,11 +7,12 @@ import type { ReadBatcher } from '../store/read-batcher.ts';
 import { type Store, StoreFull, StoreUnavailable } from '../store/store.ts';
 import { transact } from '../store/transaction.ts';
 import { sizeOf } from './attempts.ts';
-import { itemByRequest, type RequestKey, roughKeys } from './dedupe.ts';
+import { loadItemUnder, roughKeys } from './dedupe.ts';
 import { type Attempt, type Failure, isFinal, type StoredItem } from './item.ts';
 import { type Hold, type Joined, join } from './join.ts';
+import type { RequestKey } from './request-key.ts';
 import { keepWithin, reclaim } from './retention.ts';
-import { holdCountsByProcess, items } from './tables.ts';
+import { holdCountsByProcess } from './tables.ts';
 import { WriteQueue } from './write-queue.ts';
 
 export { addFailure } from './attempts.ts';
@@ -45,7 +46,7 @@ export class Holds {
   constructor(private readonly deps: { store: Store; reads: ReadBatcher; now(): number; limits(): Limits }) {}
 
   /**
-   * For a request that was never held, this costs one more key in a read that is made anyway. It first waits for a
+   * For a request that was never held, this costs two or three more keys in a read that is made anyway. It first waits for a
    * violation of the same request that this process is storing.
    */
   find(key: RequestKey): Promise<StoredItem | undefined> {
@@ -116,15 +117,11 @@ export class Holds {
     if (this.hasHeld) await transact(this.deps.store, (tx) => tx.delete(holdCountsByProcess, this.witness));
   }
 
-  private lookUp(key: RequestKey): Promise<StoredItem | undefined> {
-    const alike = this.deps.reads.read(roughKeys.row(key.rough));
-    return alike.then((count) => (count === undefined ? undefined : this.loadItemFor(key)));
-  }
-
-  private async loadItemFor(key: RequestKey): Promise<StoredItem | undefined> {
+  private async lookUp(key: RequestKey): Promise<StoredItem | undefined> {
     const { reads } = this.deps;
-    const id = itemByRequest.decode(await reads.read(itemByRequest.row(key.exact)));
-    return id === undefined ? undefined : items.decode(await reads.read(items.row(id)));
+    const alike = await Promise.all(key.roughKeys.map((rough) => reads.read(roughKeys.row(rough))));
+    if (alike.every((count) => count === undefined)) return undefined;
+    return loadItemUnder(key.sought, async (table, id) => table.decode(await reads.read(table.row(id))));
   }
 
   private async write(hold: Hold, freeKey: () => void): Promise<Joined> {

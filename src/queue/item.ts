@@ -26,6 +26,7 @@ export const Attempt = Type.Object({
   at: Time,
   outcome: OneOf(['violation', 'refusal', 'fault', 'halted', 'undelivered']),
   latencyMs: Type.Number(),
+  providerRequestId: Type.Optional(Type.String({ description: "The provider's own id for the call" })),
   reply: Type.Optional(Type.String({ description: 'As the model wrote it' })),
   violations: Type.Array(ViolationRecord),
   fault: Type.Optional(
@@ -72,6 +73,8 @@ export type Item = Static<typeof Item>;
 /** The count is kept apart, so that repeats of one request do not contend for the item. */
 export interface StoredItem extends Omit<Item, 'count'> {
   sameKey: string;
+  /** Under which a later run of the bot finds it. */
+  otherKeys?: string[];
   /** The size of its request and attempts. */
   bytes: number;
   /** How many attempts are stored, once any have been added to those that it began with. */

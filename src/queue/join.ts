@@ -4,10 +4,11 @@ import { timeOf } from '../json/shapes.ts';
 import type { ModelRequest } from '../protocol/types.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { ATTEMPTS_KEPT, addFailure, sizeOf, withoutReply } from './attempts.ts';
-import { indexRequest, itemByRequest, type RequestKey } from './dedupe.ts';
+import { indexRequest, loadItemUnder } from './dedupe.ts';
 import { type Failure, isFinal, type StoredItem } from './item.ts';
 import { withRef } from './refs.ts';
-import { attemptLists, holdCountsByProcess, items, repeats, requests, usage, writeItem } from './tables.ts';
+import type { RequestKey } from './request-key.ts';
+import { attemptLists, holdCountsByProcess, repeats, requests, usage, writeItem } from './tables.ts';
 
 export interface Hold extends Failure {
   /** The id that a new item gets. Holding twice under one id holds once. */
@@ -46,12 +47,11 @@ function subjectOf(request: ModelRequest): string {
 
 /** Adds to the open item of the same request, or else makes one. */
 export async function join(tx: Transaction, hold: Hold, writer: Writer): Promise<Joined> {
-  const id = await tx.get(itemByRequest, hold.key.exact);
-  const earlier = id === undefined ? undefined : await tx.get(items, id);
+  const earlier = await loadItemUnder(hold.key.sought, (table, id) => tx.get(table, id));
   if (earlier?.id === hold.id) return { item: earlier, created: false, grew: false };
   if (earlier?.status !== 'open') {
     tx.replicate = true;
-    return { item: await create(tx, hold, id, writer), created: true, grew: true };
+    return { item: await create(tx, hold, writer), created: true, grew: true };
   }
   tx.add(repeats, earlier.id, 1);
   const news = await newsIn(tx, earlier, hold, writer.limits);
@@ -81,12 +81,7 @@ async function newsIn(
   return { ...failure, attempts: isFinal(reason) ? attempts.map(withoutReply) : [] };
 }
 
-async function create(
-  tx: Transaction,
-  hold: Hold,
-  replaces: string | undefined,
-  writer: Writer,
-): Promise<StoredItem | undefined> {
+async function create(tx: Transaction, hold: Hold, writer: Writer): Promise<StoredItem | undefined> {
   const { id, key, route, client, requestId, ref, request, reason, message, attempts } = hold;
   const { queueItems, queueBytes } = writer.limits;
   const bytes = request.bytes.length + sizeOf(attempts);
@@ -107,11 +102,12 @@ async function create(
     message,
     model: attempts.at(-1)?.model,
   };
-  const item: StoredItem = { id, status: 'open', ...about, createdAt: timeOf(now), sameKey: key.exact, bytes };
+  const keys = { sameKey: key.exact, otherKeys: key.aliases };
+  const item: StoredItem = { id, status: 'open', ...about, createdAt: timeOf(now), ...keys, bytes };
   writeItem(tx, undefined, item);
   tx.put(requests, id, request.bytes.toString('base64'));
   tx.put(attemptLists, id, attempts);
-  await indexRequest(tx, key.exact, id, replaces);
+  await indexRequest(tx, item);
   tx.add(holdCountsByProcess, witness, 1);
   raise(tx, { type: 'hold', id, route, reason, ref }, now);
   return item;

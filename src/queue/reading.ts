@@ -25,7 +25,14 @@ async function readItems(store: Store, ids: readonly string[]): Promise<Item[]> 
   const [stored, counts] = await Promise.all([items.getMany(store, ids), repeats.getMany(store, ids)]);
   return stored.flatMap((item, index) => {
     if (!item) return [];
-    const { sameKey: _key, bytes: _bytes, attemptCount: _count, wentThrough: _through, ...shown } = item;
+    const {
+      sameKey: _key,
+      otherKeys: _keys,
+      bytes: _bytes,
+      attemptCount: _count,
+      wentThrough: _through,
+      ...shown
+    } = item;
     return [{ ...shown, count: 1 + (counts[index] ?? 0) }];
   });
 }

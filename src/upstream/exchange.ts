@@ -5,6 +5,7 @@ import type { ByteBudget } from './byte-budget.ts';
 import { Deadline } from './deadline.ts';
 import { broken, fault, networkFault, type UntimedOutcome } from './faults.ts';
 import { Relay } from './relay.ts';
+import { providerRequestId } from './request-id.ts';
 import { ResponseReader } from './response.ts';
 import { type Headers, header } from './retry-after.ts';
 import type { Call, CallSettings, Outcome } from './types.ts';
@@ -30,6 +31,7 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
   private decompressor: Transform | undefined = undefined;
   private linger: NodeJS.Timeout | undefined = undefined;
   private connected = true;
+  private providerRequestId: string | undefined = undefined;
   private result: UntimedOutcome | undefined = undefined;
   private held = 0;
   private readonly relay: Relay | undefined;
@@ -60,6 +62,7 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
 
   onResponseStart(_controller: Controller, status: number, headers: Headers): void {
     if (status < 200) return;
+    this.providerRequestId = providerRequestId(headers);
     const Reader = this.call.verbatim ? VerbatimReader : ResponseReader;
     this.reader = new Reader(this.call, status, headers, this.settings.limits.replyBytes);
     const encoding = header(headers, 'content-encoding').toLowerCase();
@@ -125,8 +128,8 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
     this.end(this.reader.end());
   }
 
-  private relayTo(write: (frames: string) => Promise<void>): Relay {
-    return new Relay(write, {
+  private relayTo(write: NonNullable<Call['relay']>): Relay {
+    return new Relay((frames) => write(frames, this.providerRequestId), {
       take: () => this.reader?.takeFrames(this.result) ?? '',
       pause: () => {
         if (this.result) return;
@@ -158,6 +161,7 @@ export class UpstreamExchange implements Dispatcher.DispatchHandler {
 
   private settle(result: UntimedOutcome): void {
     this.call.signal?.removeEventListener('abort', this.cancel);
-    this.resolve({ latencyMs: this.deadline.elapsed(), outputBytes: this.reader?.output, ...result });
+    const { providerRequestId, reader } = this;
+    this.resolve({ latencyMs: this.deadline.elapsed(), outputBytes: reader?.output, providerRequestId, ...result });
   }
 }

@@ -63,6 +63,7 @@ export type Outcome = {
   verbatim?: Verbatim;
   latencyMs: number;
   outputBytes?: number | undefined;
+  providerRequestId?: string | undefined;
 } & (
   | /** `raw` is the provider's own JSON for a reply that was not streamed, for routes without a contract. */
   { kind: 'reply'; completion: Completion; raw: string | undefined }
@@ -105,7 +106,7 @@ export interface Call {
    * It is first called once the stream has shown a token or its end. The provider is paused until the promise settles, and the
    * outcome comes after the last one has. The outcome's completion then has the usage but no text.
    */
-  relay?: ((frames: string) => Promise<void>) | undefined;
+  relay?: ((frames: string, providerRequestId?: string) => Promise<void>) | undefined;
 }
 
 /** One call to one model, and one classified outcome. It never rejects and never retries. */

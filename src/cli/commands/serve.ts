@@ -3,6 +3,7 @@ import { devNull } from 'node:os';
 import { isatty } from 'node:tty';
 import closeWithGrace from 'close-with-grace';
 import { logError } from '../../app/log-error.ts';
+import { openTracing } from '../../app/tracing.ts';
 import { ConfigError } from '../../config/error.ts';
 import { loadConfig } from '../../config/load.ts';
 import { LONGEST_TIMER } from '../../config/tuning.ts';
@@ -62,7 +63,8 @@ export async function serve(options: Options): Promise<Exit> {
   const config = await load();
   const narrate = process.stdout.isTTY && !options.json ? narrator(options) : undefined;
   const log = await createLog(config.log, { fd: process.stdout.fd, narrate });
-  const gateway = await listen(withAdmin(config), { log, now: Date.now, random: Math.random });
+  const tracing = await openTracing(process.env, log);
+  const gateway = await listen(withAdmin(config), { log, tracing, now: Date.now, random: Math.random });
   tuneHeap();
   // The longest so far, since a request finishes under the configuration that it began on.
   let limitMs = shutdownLimit(config);

@@ -1,0 +1,106 @@
+import { isUtf8 } from 'node:buffer';
+import { isObject } from '../json/object.ts';
+import type { Member } from '../json/scan.ts';
+import { chatIdentity } from './chat/identity.ts';
+import type { IdentityRules } from './identity-rules.ts';
+import { messagesIdentity } from './messages/identity.ts';
+import { responsesIdentity } from './responses/identity.ts';
+import { HEAD_BYTES, runDetails, withoutRunDetails } from './run-details.ts';
+import type { ApiName, Body, ModelRequest } from './types.ts';
+
+const RULES: Record<ApiName, IdentityRules> = {
+  chat: chatIdentity,
+  responses: responsesIdentity,
+  messages: messagesIdentity,
+};
+
+/** The route picks the model, and a reply is the same streamed or whole. */
+const IGNORED_IN_ALL = ['model', 'stream', 'stream_options'];
+
+/** The request's fields, besides its conversation, that can change a reply. */
+export function decisiveFields({ protocol, members }: ModelRequest): Member[] {
+  const { ignored, conversation } = RULES[protocol.name];
+  return members.filter(({ key }) => key !== conversation && !IGNORED_IN_ALL.includes(key) && !ignored.includes(key));
+}
+
+/** Views of the conversation's JSON, without what a bot changes on each run. Nothing is decoded but its first few bytes. */
+export function conversationPieces({ protocol, members, bytes }: ModelRequest, folder?: string): Buffer[] {
+  const rules = RULES[protocol.name];
+  const member = members.find(({ key }) => key === rules.conversation);
+  if (!member) return [];
+  const first = members.find(({ key }) => key === rules.system) ?? member;
+  const head = bytes.toString('latin1', first.start, Math.min(first.start + HEAD_BYTES, first.end));
+  const conversation = bytes.subarray(member.start, member.end);
+  const left = runDetails(head, conversation, folder);
+  if (left.length === 0) return [conversation];
+  const pieces = left.map(({ start }, index) => conversation.subarray(left[index - 1]?.end ?? 0, start));
+  return [...pieces, conversation.subarray(left.at(-1)?.end)];
+}
+
+const OTHER_TOOLS = ['functions', 'mcp_servers', 'prompt'];
+const TOOLS_ITEM = Buffer.from('"additional_tools"');
+
+/** Whether the model has any way to read what the request does not hold. Codex lists its tools in its first item. */
+export function mayCallTools(request: ModelRequest): boolean {
+  const { members, bytes } = request;
+  if (request.offersTools() || members.some(({ key }) => OTHER_TOOLS.includes(key))) return true;
+  const input = members.find(({ key }) => key === responsesIdentity.conversation);
+  return input !== undefined && bytes.subarray(input.start, input.start + HEAD_BYTES).includes(TOOLS_ITEM);
+}
+
+/** An agent's conversation, as far as its first step. */
+export interface Opening {
+  /** The same in each turn of a run, and in each run of the same task. Undefined if the request does not hold it. */
+  task: string | undefined;
+  /** Whether the agent has yet to read anything. */
+  isFirstTurn: boolean;
+}
+
+/** Agents move their cache marks from turn to turn, and write a message as a string once it has none. */
+function plainContent(content: unknown): unknown[] {
+  return [content].flat().map((part) => {
+    const text = isObject(part) ? part.text : part;
+    if (typeof text === 'string') return withoutRunDetails(text);
+    return isObject(part) ? { ...part, cache_control: undefined } : part;
+  });
+}
+
+/** Codex gives each item a new id on each run. */
+function plainItem(item: unknown): unknown {
+  return isObject(item) ? { ...item, id: undefined, content: plainContent(item.content) } : item;
+}
+
+/** How many items come before the agent's present work. A prompt after a reply sets a new task, and one among steps does not. */
+function taskLength(items: unknown[], rules: IdentityRules): number {
+  let workFrom: number | undefined;
+  let replied = false;
+  items.forEach((item, index) => {
+    const kind = isObject(item) ? rules.kindOf(item) : 'prompt';
+    if (kind === 'prompt') {
+      if (replied) workFrom = undefined;
+    } else workFrom ??= index;
+    replied = kind === 'reply';
+  });
+  return workFrom ?? items.length;
+}
+
+/** Decodes the whole request. */
+export function openingOfAgent(request: ModelRequest): Opening {
+  const rules = RULES[request.protocol.name];
+  const items = [request.field(rules.conversation) ?? []].flat();
+  const length = taskLength(items, rules);
+  const isFirstTurn = length === items.length;
+  // Decoding would make two different broken characters the same.
+  if (!isUtf8(request.bytes) || rules.continuedBy.some((key) => request.field(key)))
+    return { task: undefined, isFirstTurn };
+  const fields: Body = Object.fromEntries(decisiveFields(request).map(({ key }) => [key, request.field(key)]));
+  if (rules.system) fields[rules.system] = plainContent(fields[rules.system]);
+  return { task: JSON.stringify([fields, items.slice(0, length).map(plainItem)]), isFirstTurn };
+}
+
+/** What a request asks, whatever its settings: a client's own retry of it asks the same. Decodes the whole request. */
+export function questionOf(request: ModelRequest): string {
+  const { name, settings } = request.protocol;
+  const fields = decisiveFields(request).filter(({ key }) => !settings.has(key));
+  return JSON.stringify([RULES[name].conversation, ...fields.map(({ key }) => key)].map((key) => request.field(key)));
+}

@@ -93,7 +93,7 @@ export async function startProxy(target: Target): Promise<GuardProxy> {
   };
 
   const server = createServer((request, response) => {
-    const served = serve(request, response).then(() => underWay.delete(served));
+    const served: Promise<unknown> = serve(request, response).then(() => underWay.delete(served));
     underWay.add(served);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

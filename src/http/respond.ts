@@ -67,7 +67,7 @@ export class Responder {
     }, everyMs);
   }
 
-  send(result: Result, providerRequestId: string | undefined): void {
+  send(result: Result, providerRequestId?: string): void {
     clearInterval(this.timer);
     this.nameCall(providerRequestId);
     if (result.kind === 'held') this.hold(result);

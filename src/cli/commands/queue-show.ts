@@ -22,8 +22,9 @@ function showRequest(request: unknown): void {
   }
 }
 
-function showAttempt({ model, outcome, latencyMs, reply, violations, fault }: Attempt): void {
+function showAttempt({ model, outcome, latencyMs, providerRequestId, reply, violations, fault }: Attempt): void {
   out.heading(`${model}: ${outcome}, after ${Math.round(latencyMs)} ms`);
+  if (providerRequestId) out.line(`The provider's request id: ${providerRequestId}`);
   if (reply) out.quote(reply);
   if (fault) out.say(`  ${fault.summary}`);
   if (fault?.detail) out.quote(fault.detail);

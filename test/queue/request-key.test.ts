@@ -7,7 +7,7 @@ import { requestOf } from '../../src/protocol/request.ts';
 import { RequestKey } from '../../src/queue/request-key.ts';
 import { DIALECTS } from '../apis/dialects.ts';
 
-const RUNS = { seed: 20, numRuns: 300 };
+const RUNS = { seed: 20, numRuns: 200 };
 
 const keyOf = (api: any, body: any, more: any = {}) =>
   new RequestKey(

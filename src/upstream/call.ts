@@ -21,7 +21,9 @@ function unlessPromptCut(rates: WeakMap<Model, TokenRate>, call: Call, outcome: 
   const { verbatim, latencyMs, providerRequestId } = outcome;
   if (unjudged || (relay && !verbatim) || !rate.showsCut(request, input)) return outcome;
   const cut = fault('too_long', `the model read only ${input} tokens of a longer prompt`);
-  return verbatim ? { ...outcome, verbatim: { ...verbatim, fault: cut.fault } } : { latencyMs, providerRequestId, ...cut };
+  return verbatim
+    ? { ...outcome, verbatim: { ...verbatim, fault: cut.fault } }
+    : { latencyMs, providerRequestId, ...cut };
 }
 
 /** The model's own `params` have the last word, for a provider that rejects the question. */

@@ -5,16 +5,34 @@ import { startGateway } from '../support/gateway.ts';
 
 export const BOT_KEY = 'bot-key-for-tests';
 
-/** A gateway with the routes that docs/bots.md gives under a bot's heading, and simulated models that all behave alike. */
+const block = (text: string, language: string) => new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 's').exec(text)?.[1];
+
+/** What docs/bots.md gives under a client's heading: its own routes, or the page's first route with its contract. */
+export function readRecipe(client: string) {
+  const page = readFileSync('docs/bots.md', 'utf8');
+  const section = page.split(`\n## ${client}\n`)[1]!.split('\n## ')[0]!;
+  const setting = (key: string) => parse(new RegExp(`\`${key}: (.*?)\``).exec(section)?.[1] ?? '{}');
+  const { review } = parse(block(page, 'yaml')!).routes;
+  const own = block(section, 'yaml');
+  const settings = own
+    ? parse(own)
+    : { routes: { review: { ...review, contract: setting('contract') } }, timeouts: setting('timeouts') };
+  return {
+    settings: { ...settings, auth: { clients: { bot: BOT_KEY } } },
+    models: [...new Set<string>(Object.values<any>(settings.routes).flatMap(({ models }) => models))],
+    commands: block(section, 'sh'),
+    prompt: block(section, 'md'),
+  };
+}
+
+/** A gateway with a recipe's routes, and simulated models that all behave alike. */
 export async function startRecipe(bot: string, behaviour: Behaviour, options: Parameters<typeof startGateway>[1] = {}) {
-  const section = readFileSync('docs/bots.md', 'utf8').split(`\n## ${bot}\n`)[1]!;
-  const recipe = parse(/```yaml\n(.*?)```/s.exec(section)![1]!);
-  const models = Object.keys(recipe.models);
-  const ownFixtures = Object.values<any>(recipe.routes).flatMap(({ fixtures = [] }) => fixtures);
+  const { settings, models } = readRecipe(bot);
+  const ownFixtures = Object.values<any>(settings.routes).flatMap(({ fixtures = [] }) => fixtures);
   const gateway = await startGateway(Object.fromEntries(models.map((name) => [name, behaviour])), {
     ...options,
     provider: { fixtures: ownFixtures.map(({ diff }) => diff) },
-    settings: { routes: recipe.routes, auth: { clients: { bot: BOT_KEY } }, ...options.settings },
+    settings: { ...settings, ...options.settings },
   });
   return {
     ...gateway,

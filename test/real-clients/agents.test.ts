@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { beforeAll, describe, expect, test } from 'vitest';
+import type { Behaviour } from '../../src/demo/provider.ts';
+import type { Review } from '../../src/demo/reviewer.ts';
+import { eventually } from '../support/gateway.ts';
+import { diffIn, looping, offersTools } from './agent-model.ts';
+import { type Agent, claudeCode, codex, opencode, shippie } from './agents.ts';
+import { stage } from './stage.ts';
+
+const FINDING = /Simulated review: .*SQL/;
+const CLEAN: Review = { severity: 'low', path: 'users.js', reason: 'Nothing is wrong here.' };
+
+const AGENTS = [codex, claudeCode, opencode];
+if (process.env.SHIPPIE_BIN) AGENTS.push(shippie);
+else console.warn('Shippie is NOT TESTED, since SHIPPIE_BIN is not set. See docs/bots.md.');
+
+async function stageAgent(agent: Agent) {
+  const staged = await stage(agent, looping(agent));
+  const answer = (turn: Behaviour) => staged.answer((call) => (offersTools(call) ? turn(call) : 'A title'));
+  answer(looping(agent));
+  const turns = () => staged.calls().filter(offersTools);
+  return { ...staged, answer, turns, asked: () => [...new Set(turns().map(({ model }) => model))] };
+}
+
+describe.each(AGENTS)('$recipe', (agent) => {
+  beforeAll(() => void agent.install());
+
+  test('reads the diff with a tool and shows the finding, on one model of three', async () => {
+    const { gateway, models, run, turns, asked, held } = await stageAgent(agent);
+    expect((await gateway.state()).routes.review.eligible).toEqual(models);
+    const { code, stdout, output } = await run();
+    expect(stdout, output).toMatch(FINDING);
+    expect(code).toBe(0);
+    expect(turns().slice(0, 2).map(diffIn)).toEqual([undefined, expect.any(String)]);
+    expect(asked()).toHaveLength(1);
+    expect(await held()).toEqual([]);
+  });
+
+  test('shows the hold, and no review, when its last reply is off the contract', async () => {
+    const { answer, run, turns, held } = await stageAgent(agent);
+    // Shippie's clean review is prose, so its bad reply is a finding with no comment.
+    const bad = looping(agent, (review, call) =>
+      agent === shippie ? agent.write({ ...review, reason: ' \t' }, call) : CLEAN.reason,
+    );
+    answer(bad);
+    const { code, output } = await run();
+    const items = await held();
+    expect(items[0], output).toMatchObject({ reason: 'violation' });
+    for (const { id } of items) expect(output).toContain(id);
+    expect(output).not.toContain(CLEAN.reason);
+    expect(code).toBe(agent.heldExit);
+    expect(turns().length).toBeLessThanOrEqual(3);
+  });
+
+  test('shows a hold, and no review, when its model is halted in mid-run', async () => {
+    const { gateway, answer, run, asked, held } = await stageAgent(agent);
+    answer(async (call) => {
+      if (!diffIn(call)) return agent.step();
+      await gateway.post('/halt', { model: call.model, reason: 'It has drifted.' });
+      return agent.write(CLEAN, call);
+    });
+    const { code, output } = await run();
+    const items = await held();
+    expect(items, output).not.toEqual([]);
+    for (const { id } of items) expect(output).toContain(id);
+    expect(output).not.toContain(CLEAN.reason);
+    expect(code).toBe(agent.heldExit);
+    expect(asked()).toHaveLength(1);
+  });
+});
+
+test("opencode's loop on context_length_exceeded reaches the provider only a few times", async () => {
+  const { answer, start, calls } = await stage(opencode, looping(opencode));
+  const tooLong = { kind: 'error', status: 400, code: 'context_length_exceeded', message: 'Too many tokens.' } as const;
+  answer((call) => (offersTools(call) ? tooLong : 'A summary'));
+  const { stop } = await start();
+  await eventually(() => expect(calls().filter(offersTools).length).toBeGreaterThan(1), 90_000);
+  await sleep(30_000);
+  const { output } = await stop();
+  console.log(
+    calls()
+      .map((c) => `${c.model} ${offersTools(c)}`)
+      .join(),
+    output.slice(-600),
+  );
+  expect(calls().length).toBeLessThanOrEqual(20);
+});

@@ -37,6 +37,8 @@ export class Canary {
   readonly schedule: Schedule;
   private readonly stopping = new AbortController();
   private readonly turns: SharedLease;
+  /** A shadow's slow run must not keep another process from proving a model that serves. */
+  private readonly shadowTurns: SharedLease;
   /** Calls to one address are serial, since concurrency blurs errors with answers. So are the runs of one model. */
   private readonly lanes = new Map<string | Upstream, LimitFunction>();
   private readonly underWay = new Map<Promise<unknown>, Upstream>();
@@ -54,7 +56,9 @@ export class Canary {
     },
   ) {
     this.schedule = new Schedule(deps.config, deps.routes);
-    this.turns = new SharedLease({ store: deps.store, signal: this.stopping.signal, now: deps.now });
+    const leasing = { store: deps.store, signal: this.stopping.signal, now: deps.now };
+    this.turns = new SharedLease('canary', leasing);
+    this.shadowTurns = new SharedLease('canary-shadows', leasing);
     setMaxListeners(0, this.stopping.signal);
   }
 
@@ -200,7 +204,8 @@ export class Canary {
         for (const source of sources) source.removeEventListener('abort', end);
       }
     };
-    const job = this.lane(upstream)(() => this.turns.take(underLease, demand && (() => demand.onWait?.())))
+    const turns = upstream.onlyShadows ? this.shadowTurns : this.turns;
+    const job = this.lane(upstream)(() => turns.take(underLease, demand && (() => demand.onWait?.())))
       .catch((error: unknown) => Promise.reject(this.stopping.signal.aborted ? this.stopping.signal.reason : error))
       .finally(() => this.underWay.delete(job));
     this.underWay.set(job, upstream);
@@ -209,10 +214,9 @@ export class Canary {
 
   private clientFor(upstream: Upstream, signal: AbortSignal): CanaryClient {
     const { config, callModel, now } = this.deps;
-    const { model } = upstream;
-    const serves = this.deps.routes.some(({ models, fallback }) => [...models, ...fallback].includes(model));
+    const { baseUrl } = upstream.model.provider;
     // A slow shadow must not delay the proof of a model that serves.
-    const lane = this.lane(serves ? model.provider.baseUrl : `shadows ${model.provider.baseUrl}`);
+    const lane = this.lane(upstream.onlyShadows ? `shadows ${baseUrl}` : baseUrl);
     return new CanaryClient({ upstream, lane, callModel, retryAfter: config.retryAfter, signal, now });
   }
 

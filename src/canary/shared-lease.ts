@@ -10,7 +10,10 @@ export class SharedLease {
   private held: { lease: Lease; users: number } | undefined;
   private readonly serially = pLimit(1);
 
-  constructor(private readonly deps: { store: Store; signal: AbortSignal; now(): number }) {}
+  constructor(
+    private readonly name: string,
+    private readonly deps: { store: Store; signal: AbortSignal; now(): number },
+  ) {}
 
   /** Does `work` under the lease. While another process has it, this waits if `onWait` is given, and otherwise does nothing. */
   async take<R>(work: (lease: Lease) => Promise<R>, onWait?: () => void): Promise<R | undefined> {
@@ -35,7 +38,7 @@ export class SharedLease {
     const { store, signal, now } = this.deps;
     signal.throwIfAborted();
     if (!this.held || this.held.lease.signal.aborted) {
-      const lease = await takeLease(store, 'canary', now);
+      const lease = await takeLease(store, this.name, now);
       this.held = lease && { lease, users: 0 };
     }
     if (this.held) this.held.users++;

@@ -18,8 +18,12 @@ export interface Upstream {
   probeProtocol: Protocol;
   planKey: string;
   probeKey: string;
+  /** It is some route's shadow, and serves none. */
+  onlyShadows: boolean;
   circuit: Circuit;
   rateLimiter: RateLimiter;
+  /** For its calls as a shadow. On a provider that serves live traffic, they start only while under half of the `rpm` is in use. */
+  shadowRateLimiter: RateLimiter;
 }
 
 /** One model on one route. A change of anything in `key` makes the model unproven there. */
@@ -69,6 +73,8 @@ const apiMark = ({ name }: Protocol): string[] => (name === 'chat' ? [] : [name]
 
 export function buildUpstreams(config: Config, probeVersion: number, health: UpstreamHealth): Upstreams {
   const routeNames = new Set(config.routes.keys());
+  const serving = [...config.routes.values()].flatMap(({ models, fallback }) => [...models, ...fallback]);
+  const liveProviders = new Set(serving.map(({ provider }) => provider));
   const taken = new Set<string>();
   /** A rename keeps a seat. A second name for the very same thing gets its own, or each one's runs would count for both. */
   const claim = (key: string, name: string): string => {
@@ -104,6 +110,9 @@ export function buildUpstreams(config: Config, probeVersion: number, health: Ups
       planKey: digest([name, asked, [examined.sort(), model.skipFixtures]]),
       probeKey: digest([asked, model.maxPromptChars, probeVersion, ...apiMark(probeProtocol)]),
     };
+    const onlyShadows = routes.length > 0 && !routes.some(serves);
+    const rateLimiter = health.rateLimiterFor(provider);
+    const shadowRateLimiter = (liveProviders.has(provider) && rateLimiter.spare) || rateLimiter;
     return [
       name,
       {
@@ -113,8 +122,10 @@ export function buildUpstreams(config: Config, probeVersion: number, health: Ups
         routeNames,
         probeProtocol,
         ...keys,
+        onlyShadows,
         circuit: health.circuitFor(model),
-        rateLimiter: health.rateLimiterFor(provider),
+        rateLimiter: onlyShadows ? shadowRateLimiter : rateLimiter,
+        shadowRateLimiter,
       },
     ];
   });

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { Model, Provider, Route } from '../config/types.ts';
+import type { Model, Route } from '../config/types.ts';
 import type { Contract } from '../contract/types.ts';
 import { proposeFixture } from '../fixtures/proposals.ts';
 import { askAnother, isReady } from '../gateway/ask.ts';
@@ -7,12 +7,10 @@ import type { Gateway, RequestContext } from '../gateway/types.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import { isPortable } from '../protocol/conversation.ts';
 import { declaredBy } from '../protocol/declared.ts';
-import type { RateLimiter } from '../upstream/rate-limiter.ts';
 import { Backlog } from './backlog.ts';
 import { countCodes, countSpend, noShadowCounts, type ShadowCounts, shadowKey } from './counts.ts';
 import { agreeOnSevere, compare, type Opinion, opinionOf, violationExample } from './opinion.ts';
 import type { Reports } from './reports.ts';
-import { spareRates } from './spare-rate.ts';
 
 /** After a 429 that names no wait. */
 const REST_MS = 1000;
@@ -33,11 +31,9 @@ interface Shadow {
 /** Asks each route's shadows a sample of its requests, after their clients have been answered. */
 export class Shadows {
   private readonly shadows = new Map<Model, Shadow>();
-  private readonly spare: Map<Provider, RateLimiter>;
   private readonly stopping = new AbortController();
 
   constructor(private readonly deps: Deps) {
-    this.spare = spareRates(deps.config, deps.events, deps.now);
     setMaxListeners(0, this.stopping.signal);
     for (const model of [...deps.config.routes.values()].flatMap(({ shadow }) => shadow?.models ?? []))
       this.shadows.set(model, { model, key: shadowKey(model), backlog: new Backlog(), restUntil: 0 });
@@ -75,15 +71,17 @@ export class Shadows {
     const snapshot = await registry.snapshot();
     const { upstream } = snapshot.of(model);
     if (snapshot.blockOn(route, upstream)) return undefined;
-    return { ...upstream, rateLimiter: this.spare.get(model.provider) ?? upstream.rateLimiter };
+    return { ...upstream, rateLimiter: upstream.shadowRateLimiter };
   }
 
   private async ask(shadow: Shadow, context: RequestContext, live: Opinion): Promise<void> {
     const { deps } = this;
     const { route, request } = context;
-    const upstream = await this.admit(shadow, context);
     const binding = route.contract?.bind(declaredBy(request));
-    if (!upstream || !isReady(upstream, deps.now()) || binding?.kind !== 'enforced') {
+    // A request that declares nothing under `contract: request` has nothing to compare, so it is no part of the sample.
+    if (binding?.kind !== 'enforced') return;
+    const upstream = await this.admit(shadow, context);
+    if (!upstream || !isReady(upstream, deps.now())) {
       this.countsOf(route, shadow).skipped++;
       return;
     }

@@ -20,6 +20,7 @@ export class UpstreamHealth {
   }
 
   rateLimiterFor(provider: Provider): RateLimiter {
-    return kept(this.rateLimiters, provider, () => new RateLimiter(provider.rpm));
+    const { rpm } = provider;
+    return kept(this.rateLimiters, provider, () => new RateLimiter(rpm, new RateLimiter(rpm && Math.ceil(rpm / 2))));
   }
 }

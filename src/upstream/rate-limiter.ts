@@ -7,7 +7,11 @@ export class RateLimiter {
   private readonly starts: number[] = [];
   private oldest = 0;
 
-  constructor(private readonly rpm: number | undefined) {}
+  constructor(
+    private readonly rpm: number | undefined,
+    /** A limiter for calls that come second. This one's calls count against it, and never wait for it. */
+    readonly spare?: RateLimiter,
+  ) {}
 
   /** When the next call may start. */
   get freeAt(): number {
@@ -22,6 +26,7 @@ export class RateLimiter {
 
   take(now: number): void {
     if (this.rpm === undefined) return;
+    this.spare?.take(now);
     this.starts[this.oldest] = now;
     this.oldest = (this.oldest + 1) % this.rpm;
   }

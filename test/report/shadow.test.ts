@@ -119,9 +119,21 @@ test("live traffic keeps the whole of a provider's rpm, and a shadow there is as
   });
 });
 
-test('a candidate whose canary run never ends keeps no live model waiting for its proof', async () => {
+test("a shadow's canary run uses none of the rpm that live traffic has", async () => {
+  const fixtures = ['a', 'b', 'c', 'd'].map((id) => ({ id, path: `${id}.js`, diff: '+// A comment.', floor: 'low' }));
+  const route = { mode: 'observe', fixtures };
+  const gateway = await start({ b: competent }, { route, providers: { sim: { rpm: 12 } }, timeouts: { total: '5s' } });
+  await eventually(async () => expect((await gateway.state()).models.a.runs).toBe(1));
+  expect(gateway.provider.calls.some(({ model }) => model === 'b')).toBe(true);
+  await gateway.traffic(12 - fixtures.length);
+});
+
+test('a candidate whose canary run never ends keeps no live model waiting for its proof, on any replica', async () => {
   const gateway = await start({ stuck: silent }, { route: { fixtures: 'shipped' } });
   await gateway.traffic(2);
+  gateway.provider.set('next', competent);
+  const deployed = await gateway.replica({ routes: { review: { models: ['next'] } } }, ['next']);
+  await eventually(async () => expect((await deployed.state()).routes.review.eligible).toEqual(['next']));
 });
 
 test('labels are compared where the contract has no severity', async () => {

@@ -1,7 +1,7 @@
 import { freePort } from '../../support/redis.ts';
 import type { Bench } from '../bench.ts';
 import { type Canarygate, THREE_MODELS } from '../canarygate.ts';
-import { cpuMicros, endedCpuMicros } from '../processes.ts';
+import { cpuMicros, endedCpuMicros, type Launch } from '../processes.ts';
 import type { Path, Trial } from './pair.ts';
 import { TENFOLD, usualAndTenfold } from './tenfold.ts';
 
@@ -10,14 +10,14 @@ const REASON = ['--reason', 'Timing this command.'];
 const HALT = ['halt', MODEL, ...REASON];
 const PROMOTE = ['promote', MODEL, ...REASON, '--force'];
 
-/** One run of a command that must end well. */
+/** One run of a command that must end with this exit code. */
 export const commanding =
-  (gateway: Canarygate, args: string[], cwd?: string): Trial =>
+  (gateway: Canarygate, args: string[], launch?: Partial<Launch>, expected = 0): Trial =>
   async () => {
     const [cpuBefore, startedAt] = [endedCpuMicros(), performance.now()];
-    const running = gateway.command(args, { cwd });
+    const running = gateway.command(args, launch);
     const code = await running.exited;
-    if (code !== 0) throw new Error(`canarygate ${args.join(' ')} exited with ${code}:\n${running.output()}`);
+    if (code !== expected) throw new Error(`canarygate ${args.join(' ')} exited with ${code}:\n${running.output()}`);
     return { cpuMicros: endedCpuMicros() - cpuBefore, elapsedMicros: (performance.now() - startedAt) * 1000 };
   };
 
@@ -49,12 +49,23 @@ export const cli: Path = async function* (bench) {
   const usual = gateways[0]!;
   const alone = (what: string, trial: Trial) => ({ what, cases: '', growth: 1, trials: [trial] });
   yield alone('`--help`', commanding(usual, ['--help']));
-  yield alone('`init`', (seconds) => commanding(usual, ['init'], bench.machine.folder('init'))(seconds));
+  yield alone('`init`', (seconds) => commanding(usual, ['init'], { cwd: bench.machine.folder('init') })(seconds));
   yield alone('`demo`, to the end of its tour', touring(bench, usual));
-  for (const command of ['check', 'state', 'queue list', `recall ${MODEL}`, 'fixtures list', 'probe', 'canary']) {
+  for (const command of [
+    'check',
+    'state',
+    'queue list',
+    `recall ${MODEL}`,
+    'fixtures list',
+    'report review',
+    'clients',
+    'probe',
+    'canary',
+    'canary --dry-run',
+  ]) {
     const trials = gateways.map((gateway) => commanding(gateway, command.split(' ')));
     // The tenfold config has 19 times the questions: 3 models with 150 fixtures, and 27 with 15.
-    yield { what: `\`${command}\``, ...TENFOLD, ...(command === 'canary' && { growth: 19 }), trials };
+    yield { what: `\`${command}\``, ...TENFOLD, ...(command.startsWith('canary') && { growth: 19 }), trials };
   }
   for (const args of [HALT, PROMOTE])
     yield { what: `\`${args[0]}\``, ...TENFOLD, trials: gateways.map((gateway) => haltAndPromote(gateway, args)) };

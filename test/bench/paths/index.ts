@@ -3,12 +3,31 @@ import { table } from '../figures.ts';
 import { chosen } from '../options.ts';
 import { ledger, queue } from './backlog.ts';
 import { cli } from './commands.ts';
+import { guard, observe, schemas, turns } from './features.ts';
 import { HEAD, timePair } from './pair.ts';
 import { grounded, replies, streams, yaml } from './replies.ts';
 import { holds, match, store } from './requests.ts';
 import { config, startup, state } from './tenfold.ts';
 
-const PATHS = { streams, replies, yaml, grounded, match, holds, store, config, queue, ledger, state, startup, cli };
+const PATHS = {
+  streams,
+  replies,
+  yaml,
+  grounded,
+  turns,
+  schemas,
+  observe,
+  guard,
+  match,
+  holds,
+  store,
+  config,
+  queue,
+  ledger,
+  state,
+  startup,
+  cli,
+};
 
 /** Times each path on gateways of its own. */
 export async function timePaths(parts: Bench): Promise<string> {

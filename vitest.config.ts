@@ -8,5 +8,8 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 120_000,
     maxWorkers: 3,
+    // Loading the source again for each file would take a third of the run.
+    isolate: false,
+    restoreMocks: true,
   },
 });

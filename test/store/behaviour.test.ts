@@ -139,9 +139,9 @@ describe.each([...STORE_KINDS, 'cluster'] as const)('%s', (kind) => {
     expect(await store.count('late')).toBe(0);
   });
 
-  test('a new store is stamped with format 1, and one with a newer format is refused', async () => {
-    expect(await store.get([{ table: 'meta', id: 'format' }])).toEqual(['1']);
-    await store.commit({ checks: [], writes: [put('meta', 'format', '2')] });
-    await expect(openStore(fresh.config, silentLog)).rejects.toThrow(/format 2.*Upgrade canarygate/);
+  test('a new store is stamped with format 2, and one with a newer format is refused', async () => {
+    expect(await store.get([{ table: 'meta', id: 'format' }])).toEqual(['2']);
+    await store.commit({ checks: [], writes: [put('meta', 'format', '3')] });
+    await expect(openStore(fresh.config, silentLog)).rejects.toThrow(/format 3.*Upgrade canarygate/);
   });
 });

@@ -10,7 +10,7 @@ import { FORMAT } from '../../../src/store/format.ts';
 import { silentLog } from '../../../src/telemetry/log.ts';
 import { scratchFolder } from '../../support/gateway.ts';
 import { startRedis } from '../../support/redis.ts';
-import { ANSWER, requestFor, sceneConfig, TOKEN, WRITTEN_AT } from './scene.ts';
+import { ANSWER, REF, requestFor, sceneConfig, TOKEN, WRITTEN_AT } from './scene.ts';
 
 const saved = (name: string) => gunzipSync(readFileSync(join(import.meta.dirname, `${name}.gz`)));
 
@@ -47,11 +47,15 @@ test.each(cases)('what format %i left in the %s store opens whole', async (forma
     (await api.inject({ method: 'POST', url: '/chat/completions', headers, body: requestFor(content) })).json();
 
   expect((await get('/state')).models).toMatchObject({
-    good: { status: 'active', weight: 2, runs: 1, traffic: { total: { delivered: 1, held: 2 } } },
+    good: { status: 'active', weight: 2, runs: 1, traffic: { total: { delivered: 1, held: format === 1 ? 2 : 3 } } },
     bad: { status: 'halted', weight: 0 },
   });
   const good = await get('/admin/models/good');
-  expect(good).toMatchObject({ live: [], state: { suspensions: [] }, hours: [{ delivered: 1, check: { calls: 0 } }] });
+  expect(good).toMatchObject({
+    live: format === 1 ? [] : [{ stage: 'clear' }],
+    state: { suspensions: [] },
+    hours: [{ delivered: 1, check: { calls: 0 } }],
+  });
   expect(await get('/admin/models/bad')).toMatchObject({
     halt: { evidence: [{ fixture: 'blatant', severity: 'low' }] },
     runs: [{ verdict: 'below_floor' }],
@@ -62,8 +66,10 @@ test.each(cases)('what format %i left in the %s store opens whole', async (forma
     { floor: 'high', request: JSON.parse(requestFor('held and resolved')) },
   ]);
 
-  const [open] = (await get('/admin/queue')).items;
+  const [open, ...later] = (await get('/admin/queue')).items;
   expect((await get(`/admin/queue/${open.id}`)).attempts).toMatchObject([{ reply: '{"severity":"warning"}' }]);
+  expect(later).toMatchObject(format === 1 ? [] : [{ api: 'messages', ref: REF }]);
+  expect(await service.app.store.get([{ table: 'meta', id: 'format' }])).toEqual([`${FORMAT}`]);
   expect((await chat('held and open')).error.queue_id).toBe(open.id);
   expect(JSON.parse((await chat('held and resolved')).choices[0].message.content)).toEqual(ANSWER);
 });

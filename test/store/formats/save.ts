@@ -8,7 +8,7 @@ import { listen } from '../../../src/http/listen.ts';
 import { silentLog } from '../../../src/telemetry/log.ts';
 import { startRedis } from '../../support/redis.ts';
 import { freshStoreConfig } from '../../support/stores.ts';
-import { ANSWER, PORT, requestFor, sceneConfig, TOKEN, WRITTEN_AT } from './scene.ts';
+import { ANSWER, PORT, REF, requestFor, sceneConfig, TOKEN, WRITTEN_AT } from './scene.ts';
 
 const saying = (severity: string) => (call) =>
   call.kind === 'probe'
@@ -29,6 +29,11 @@ async function play(store) {
   await post('/chat/completions', requestFor('held and open'));
   const id = (await post('/chat/completions', requestFor('held and resolved'))).headers.get('x-canarygate-queue-id');
   await post(`/admin/queue/${id}/resolve`, JSON.stringify({ answer: ANSWER, fixture: true }));
+  await fetch(`${gateway.url}/messages`, {
+    method: 'POST',
+    headers: { ...headers, 'x-canarygate-ref': REF },
+    body: requestFor('held in Messages'),
+  });
   await new Promise((resolve) => setTimeout(resolve, 1000));
   await gateway.close();
 }

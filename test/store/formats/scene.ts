@@ -5,6 +5,7 @@ import type { StoreConfig } from '../../../src/config/types.ts';
 export const PORT = 47_411;
 export const TOKEN = 'admin-token-of-saved-stores';
 export const WRITTEN_AT = Date.parse('2027-01-02T12:00:00Z');
+export const REF = 'pull/7';
 export const ANSWER = { severity: 'high', note: 'Größe ✓' };
 
 export const requestFor = (content: string) => JSON.stringify({ messages: [{ role: 'user', content }] });

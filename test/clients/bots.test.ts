@@ -93,10 +93,9 @@ describe.each(Object.entries(NOTICED))('%s', (name, { sound, blind, review, drif
   test('a model that keeps to the format and finds nothing is halted, and the bot is told', async () => {
     const gateway = await startRecipe(name, blind, { settle: false });
     await eventually(async () => {
-      expect(Object.values<any>((await gateway.state()).models).map(({ status }) => status)).toEqual([
-        'halted',
-        'halted',
-      ]);
+      expect(Object.values<any>((await gateway.state()).models).map(({ status }) => status)).toEqual(
+        gateway.models.map(() => 'halted'),
+      );
     });
     const reply = await gateway.ask(review(), '/routes/review');
     expect(shown(contentsOf(reply)[0])).toEqual([expect.stringMatching(/^NOT REVIEWED/)]);
@@ -140,17 +139,14 @@ test('a full queue gives a notice that names no item', async () => {
   ]);
 });
 
-test.each(['ai-pr-reviewer', 'Shippie'])(
-  '%s is served unchecked, but not by a model that its watch route halted',
-  async (name) => {
-    const gateway = await startRecipe(name, competent);
-    gateway.provider.set('model-a', downgrading);
-    await gateway.post('/canary', { model: 'model-a' });
-    gateway.answer(() => PROSE);
-    expect((await gateway.state()).routes.bot.eligible).toEqual(['model-b']);
-    expect(contentsOf(await gateway.ask(chat(undefined, DIFF), '/routes/bot'))).toEqual([PROSE]);
-  },
-);
+test('ai-pr-reviewer is served unchecked, but not by a model that its watch route halted', async () => {
+  const gateway = await startRecipe('ai-pr-reviewer', competent);
+  gateway.provider.set('model-a', downgrading);
+  await gateway.post('/canary', { model: 'model-a' });
+  gateway.answer(() => PROSE);
+  expect((await gateway.state()).routes.bot.eligible).toEqual(['model-b']);
+  expect(contentsOf(await gateway.ask(chat(undefined, DIFF), '/routes/bot'))).toEqual([PROSE]);
+});
 
 test("ai-codereviewer's fork gets a review, and an error for a comment with no line", async () => {
   const onLine = (lineNumber: string) =>

@@ -59,7 +59,7 @@ function whole({ severity, contract, prompt, notice, ...top }) {
   };
   return {
     providers: { p: { baseUrl: 'http://127.0.0.1:1/v1' } },
-    models: { a: { provider: 'p' } },
+    models: Object.fromEntries(['a', 'model-a', 'model-b', 'model-c'].map((name) => [name, { provider: 'p' }])),
     routes: { review: route },
     ...top,
   };

@@ -6,9 +6,11 @@ import { cacheKeyOf, openingOf } from '../protocol/conversation.ts';
 import type { Outcome } from '../upstream/types.ts';
 import type { RequestContext } from './types.ts';
 
-/** A model's rejections in a row, of one request or of one agent's. */
+/** A model's recent rejections, of one request or of one agent's. */
 interface Streak {
   count: number;
+  /** How many replies have come since the last of them. */
+  replies: number;
   /** Until when the provider is not asked again. */
   until: number;
   digest: string;
@@ -17,6 +19,10 @@ interface Streak {
 
 /** An agent may mend its request after a rejection, so this many go through at once. */
 const FREE_TRIES = 3;
+/** An agent's loop has replies in it too, such as a summary and a step, so only this many in a row show that it is over. */
+const REPLIES_TO_END = 5;
+/** An agent answers "too long" with a summary and another try, without end. From this try on, it is told something else. */
+const LAST_TRY = 5;
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
 const FORGET_MS = 4 * LONGEST_PAUSE_MS;
@@ -40,7 +46,8 @@ export class Rejections {
     const streak = this.streaks.size > 0 ? this.streaks.get(keyOf()) : undefined;
     const pause = streak ? Math.min(streak.until - this.now(), LONGEST_PAUSE_MS) : 0;
     if (streak && pause > 0) {
-      if (streak.digest === digestOf(context)) return { ...streak.outcome, latencyMs: 0 };
+      if (streak.digest === digestOf(context))
+        return rejectionFor(context, { ...streak.outcome, latencyMs: 0 }, ++streak.count);
       if (isAgent(context)) await sleep(pause, undefined, { signal: context.signal }).catch(() => undefined);
     }
     const outcome = await call();
@@ -48,10 +55,24 @@ export class Rejections {
       const digest = digestOf(context);
       const count = streak && (streak.digest === digest || isAgent(context)) ? streak.count + 1 : 1;
       const wait = count < FREE_TRIES ? 0 : Math.min(FIRST_PAUSE_MS * 2 ** (count - FREE_TRIES), LONGEST_PAUSE_MS);
-      this.streaks.set(keyOf(), { count, until: this.now() + wait, digest, outcome });
-    } else if (streak && outcome.kind === 'reply') this.streaks.delete(keyOf());
+      this.streaks.set(keyOf(), { count, replies: 0, until: this.now() + wait, digest, outcome });
+      return rejectionFor(context, outcome, count);
+    }
+    if (streak && outcome.kind === 'reply' && (!isAgent(context) || ++streak.replies >= REPLIES_TO_END))
+      this.streaks.delete(keyOf());
     return outcome;
   }
+}
+
+/** Agents know "too long" by the provider's code and by its usual wordings, so the last try's rejection has neither. */
+function rejectionFor({ session }: RequestContext, outcome: Outcome, count: number): Outcome {
+  if (session === undefined || count < LAST_TRY || outcome.kind !== 'fault' || outcome.fault.code !== 'too_long')
+    return outcome;
+  const summary = `this conversation has not fitted it in ${count} tries`;
+  return {
+    ...outcome,
+    fault: { ...outcome.fault, code: 'rejected', summary, detail: undefined, errorFields: undefined },
+  };
 }
 
 function isAgent({ session, request }: RequestContext): boolean {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { APIS, MODELS, startModels, step } from './conversations.ts';
+import { APIS, MODELS, type Said, startModels, step } from './conversations.ts';
 
 const times = <T>(count: number, work: (index: number) => Promise<T>) =>
   Promise.all(Array.from({ length: count }, (_, index) => work(index)));
@@ -133,6 +133,24 @@ test("an agent's changed request waits out the pause, and is then asked", async 
   for (const index of [0, 1, 2]) await ask(index);
   expect([(await ask(3)).status, upstream.calls()]).toEqual([200, 4]);
   expect(arrivals[3]! - arrivals[2]!).toBeGreaterThan(900);
+});
+
+test('a loop of summaries and requests that are too long is ended, until the agent makes headway', async () => {
+  const { gateway, converse, control } = await startModels('chat', { route: { models: ['a'] } });
+  const ask = async (said: Said | number) => {
+    control.say = () => said;
+    gateway.advance(30_000);
+    return (await converse('Review the change.', undefined, { 'x-session-id': 'one' })()).body.error;
+  };
+  const errors = [];
+  for (let tries = 0; tries < 5; tries++) {
+    errors.push(await ask(400));
+    expect([await ask({ text: 'A summary.' }), await ask(step())]).toEqual([undefined, undefined]);
+  }
+  expect(errors.map(({ code }) => code)).toEqual([...Array(4).fill('context_length_exceeded'), 'rejected']);
+  expect(errors[4].message).toBe('Every model rejected the request. a: this conversation has not fitted it in 5 tries');
+  for (let steps = 0; steps < 3; steps++) await ask(step());
+  expect((await ask(400)).code).toBe('context_length_exceeded');
 });
 
 test('the oldest pins make way for new ones', async () => {

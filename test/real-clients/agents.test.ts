@@ -1,8 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
 import type { Behaviour } from '../../src/demo/provider.ts';
 import type { Review } from '../../src/demo/reviewer.ts';
-import { eventually } from '../support/gateway.ts';
 import { diffIn, looping, offersTools } from './agent-model.ts';
 import { type Agent, claudeCode, codex, opencode, shippie } from './agents.ts';
 import { stage } from './stage.ts';
@@ -69,19 +67,16 @@ describe.each(AGENTS)('$recipe', (agent) => {
   });
 });
 
-test("opencode's loop on context_length_exceeded reaches the provider only a few times", async () => {
-  const { answer, start, calls } = await stage(opencode, looping(opencode));
+test("opencode's loop on context_length_exceeded ends with a hold, after five tries of each model at most", async () => {
+  const { answer, run, calls, models, held } = await stage(opencode, looping(opencode));
   const tooLong = { kind: 'error', status: 400, code: 'context_length_exceeded', message: 'Too many tokens.' } as const;
   answer((call) => (offersTools(call) ? tooLong : 'A summary'));
-  const { stop } = await start();
-  await eventually(() => expect(calls().filter(offersTools).length).toBeGreaterThan(1), 90_000);
-  await sleep(30_000);
-  const { output } = await stop();
-  console.log(
-    calls()
-      .map((c) => `${c.model} ${offersTools(c)}`)
-      .join(),
-    output.slice(-600),
-  );
-  expect(calls().length).toBeLessThanOrEqual(20);
+  const { code, output } = await run();
+  expect(code, output).toBe(1);
+  expect(output).toContain('has not fitted it in 5 tries');
+  for (const { id } of await held()) expect(output).toContain(id);
+  const rejected = calls().filter(offersTools).length;
+  expect(rejected).toBeLessThanOrEqual(5 * models.length);
+  // A title, and a summary between each two tries.
+  expect(calls().length - rejected).toBeLessThanOrEqual(5);
 });

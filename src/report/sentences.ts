@@ -112,6 +112,7 @@ export function shadowSummary(model: string, shadow: Omit<ShadowReport, 'summary
   const answered = asked - faults;
   return present([
     answer(model, shadow),
+    asked === 0 && 'No call to it has ended yet.',
     answered > 0 &&
       `It broke the contract on ${whole(violations)} of ${some(answered, 'request')}, and the route's models on ${whole(liveViolations)} (${gap(extraViolations)}).`,
     netLower &&

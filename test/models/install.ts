@@ -1,9 +1,9 @@
 // Installs llama.cpp and builds the GGUF files, in a cache outside the project. A finished step is not repeated.
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { cached, cacheFolder } from '../support/cache.ts';
 import { findProgram } from '../support/programs.ts';
 
 const PACKAGES = [
@@ -28,7 +28,7 @@ const REVISIONS = {
 };
 export type Weights = keyof typeof REVISIONS;
 
-const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'canarygate-models');
+const CACHE = cacheFolder('canarygate-models');
 const ENVIRONMENT = join(CACHE, `env-${hash('sha256', PACKAGES.join()).slice(0, 8)}`);
 const CONVERTER_FOLDER = join(CACHE, `converter-${CONVERTER.version}`);
 const folderOf = (weights: Weights) => join(CACHE, `${weights}-${REVISIONS[weights].slice(0, 8)}`);
@@ -38,16 +38,6 @@ export const ggufOf = (weights: Weights) => join(folderOf(weights), 'q8_0.gguf')
 
 function run(program: string, ...args: string[]) {
   execFileSync(program, args, { stdio: ['ignore', 2, 2], env: { ...process.env, OMP_NUM_THREADS: '1' } });
-}
-
-/** Has `fill` make a folder, unless it has done so before. What an interrupted try left is removed first. */
-function cached(folder: string, fill: () => void) {
-  const marker = join(folder, '.complete');
-  if (existsSync(marker)) return;
-  console.error(`Preparing ${folder}`);
-  rmSync(folder, { recursive: true, force: true });
-  fill();
-  writeFileSync(marker, '');
 }
 
 function createEnvironment() {
@@ -90,7 +80,6 @@ function convert(weights: Weights) {
 }
 
 export default function install() {
-  mkdirSync(CACHE, { recursive: true });
   cached(ENVIRONMENT, createEnvironment);
   cached(CONVERTER_FOLDER, unpackConverter);
   for (const weights of Object.keys(REVISIONS) as Weights[]) cached(folderOf(weights), () => convert(weights));

@@ -26,8 +26,8 @@ async function startPair(script: Script, route: object = {}) {
     },
   };
   const gateway = await startGateway({ watched: competent, enforced: competent }, { settings, settle: false });
-  const post = (body: object, signal?: AbortSignal) =>
-    fetch(`${gateway.url}/v1/chat/completions`, {
+  const post = (body: object, signal?: AbortSignal, path = '/chat/completions') =>
+    fetch(`${gateway.url}/v1${path}`, {
       method: 'POST',
       headers: { 'content-type': 'application/json' },
       body: JSON.stringify(body),
@@ -113,6 +113,43 @@ test('a stream flows before it has ended, and is judged though the client hangs 
   await eventually(async () =>
     expect(await report()).toMatchObject({ reasons: { violation: 1 }, examples: [{ reply: 'Looks fine.' }] }),
   );
+});
+
+test("an error in the middle of a stream comes in the provider's words, after one call", async () => {
+  const { upstream, post, report } = await startPair({});
+  const event = (data: any) => `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`;
+  const error = { type: 'overloaded_error', message: 'Overloaded' };
+  const streams = {
+    chat: [frame({ content: '{"sev' }), `data: ${JSON.stringify({ error })}\n\n`],
+    responses: [
+      { type: 'response.output_item.added', output_index: 0, item: { type: 'message', id: 'm', content: [] } },
+      { type: 'response.output_text.delta', output_index: 0, content_index: 0, item_id: 'm', delta: '{"sev' },
+      { type: 'response.failed', response: { status: 'failed', error } },
+    ].map(event),
+    messages: [
+      { type: 'message_start', message: { id: 'm', role: 'assistant', content: [] } },
+      { type: 'content_block_start', index: 0, content_block: { type: 'text', text: '' } },
+      { type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text: '{"sev' } },
+      { type: 'error', error },
+    ].map(event),
+  };
+  for (const dialect of DIALECTS) {
+    const sse = streams[dialect.name];
+    let fail: () => void;
+    upstream.answer('watched', (_call, response) => {
+      fail = () => response.end(sse.at(-1));
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).write(sse.slice(0, -1).join(''));
+    });
+    const response = await post(
+      { model: 'review', ...dialect.body([opening()]), stream: true },
+      undefined,
+      dialect.path,
+    );
+    fail!();
+    expect(await response.text()).toBe(sse.join(''));
+  }
+  expect(upstream.calls()).toBe(DIALECTS.length);
+  expect(await report()).toMatchObject({ retried: DIALECTS.length, held: 0 });
 });
 
 test('under `contract: request`, what is unchecked or has an unusable schema passes too', async () => {

@@ -69,11 +69,13 @@ test('the command answers both questions, and shows control characters as text',
   const gateway = await startGateway({ a: () => 'Fine.\u001b[2J', b: competent }, { settings, settle: false });
   await gateway.chat();
   const cli = operatorOf(gateway.url);
-  const [shown, refused] = await Promise.all([
+  const [state, shown, refused] = await Promise.all([
+    cli('state'),
     cli('report', 'review', '--since', '1D'),
     cli('report', 'review', '--since', '15d'),
   ]);
   expect(shown.stdout).toMatch(/would have held 1 of 1 request.*too little data.*Fine\.\\u001b.*Is b as good\?/s);
+  expect(state.stdout).toMatch(/only observes.*never delivered: b.*canarygate report review/s);
   expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('up to 14d') });
 });
 

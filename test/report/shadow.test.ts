@@ -4,6 +4,7 @@ import { type Behaviour, competent, downgrading, failing, offContract } from '..
 import { MAX_WAITING } from '../../src/fixtures/proposals.ts';
 import { BACKLOG_LIMITS } from '../../src/report/backlog.ts';
 import { DIALECTS, speak } from '../apis/dialects.ts';
+import { operatorOf } from '../cli/shell.ts';
 import { eventually, SQL_INJECTION, startGateway, uniqueRequest } from '../support/gateway.ts';
 
 const HARMLESS = 'file: README.md\n\n+ A better sentence.';
@@ -160,6 +161,7 @@ test('when asked, a few severe findings that two models agree on become advisory
     expect(items).toMatchObject([proposed]);
     return items;
   });
+  expect((await operatorOf(gateway.url)('fixtures', 'show', first.id)).stdout).toMatch(/expects high.*db\.query/s);
   expect((await gateway.get(`/fixtures/${first.id}`)).body.request.messages[0].content).toBe(finding(0));
   await gateway.remove(`/fixtures/${first.id}`);
   await gateway.traffic(MAX_WAITING + 3, finding);

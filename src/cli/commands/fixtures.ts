@@ -5,6 +5,7 @@ import { CannotRun, type Exit, GOOD } from '../exit.ts';
 import { commandLine, type RemoteOptions } from '../options.ts';
 import { out, present, styled } from '../output/terminal.ts';
 import { connect, path } from '../remote.ts';
+import { showRequest } from './queue-show.ts';
 
 const expected = ({ floor, expect }: Expectation): string => floor ?? JSON.stringify(expect ?? {});
 
@@ -44,8 +45,9 @@ export async function list(options: RemoteOptions): Promise<Exit> {
 
 export async function show(id: string, options: RemoteOptions): Promise<Exit> {
   const fixture = await (await connect(options)).admin<FixtureDetail>(path`/fixtures/${id}`);
-  present(options, fixture, ({ status, route, results }) => {
+  present(options, fixture, ({ status, route, request, results }) => {
     out.say(`${id} is ${status} on the route ${route}, and expects ${expected(fixture)}.`);
+    showRequest(request);
     out.line();
     out.table(
       ['MODEL', 'LATEST', 'SEVERITY', 'MISSED'],

@@ -15,7 +15,7 @@ const WITHDRAWALS: Record<Withdrawal, string> = {
 
 const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value ?? null));
 
-function showRequest(request: unknown): void {
+export function showRequest(request: unknown): void {
   for (const { role, text } of transcriptOf(request).turns) {
     out.heading(`Request: ${role}`);
     out.quote(text);

@@ -66,7 +66,7 @@ function showState(options: RemoteOptions, { status, reasons, store, models, rou
     ['MODEL', 'STATUS', 'WEIGHT', 'STRIKES', 'PROBES', 'LAST RUN', 'RESULT'],
     Object.entries(models).map(modelRow),
   );
-  for (const [name, { eligible, ineligible }] of Object.entries(routes)) {
+  for (const [name, { eligible, ineligible, mode, shadow }] of Object.entries(routes)) {
     out.line();
     out.say(`Route ${name} is served by `, eligible.length > 0 ? eligible.join(', ') : styled('red', 'no model'), '.');
     out.table(
@@ -74,6 +74,9 @@ function showState(options: RemoteOptions, { status, reasons, store, models, rou
       Object.entries(ineligible).map(([model, why]) => [`not ${model}:`, why]),
       '  ',
     );
+    if (mode === 'observe') out.say('It only observes: nothing is held, and its fixtures halt no model.');
+    if (shadow.length > 0) out.say(`In its shadow, and never delivered: ${shadow.join(', ')}.`);
+    if (mode === 'observe' || shadow.length > 0) out.command(commandLine(options, 'report', name));
   }
   for (const [name, model] of Object.entries(models)) advise(options, name, model);
   out.line();

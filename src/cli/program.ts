@@ -16,7 +16,7 @@ function defineSetUp(program: Command): void {
       ),
     );
   configured(define(program, 'init', 'write a commented canarygate.yaml', ['init --preset pr-agent']))
-    .option('--preset [name]', "a known bot's contract (default: review); with no name, list them")
+    .option('--preset [name]', "a known bot's contract, or request (default: review); with no name, list them")
     .option('--force', 'replace the file if it exists')
     .action(
       lazily(
@@ -170,7 +170,7 @@ function defineStanding(program: Command): void {
 /** It throws where commander would exit, since exiting can cut piped output short. */
 export function buildProgram(): Command {
   const program = new Command('canarygate')
-    .description('An OpenAI-compatible gateway that checks every reply, and halts models that drift.')
+    .description('A gateway for model APIs that checks every reply, and halts models that drift.')
     .version(VERSION, '-V, --version', 'print the version')
     .enablePositionalOptions()
     .exitOverride()

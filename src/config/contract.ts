@@ -35,27 +35,30 @@ export async function contractOf(
 }
 
 async function ownContract(given: OwnContract, folder: string, place: ConfigPath): Promise<Contract | undefined> {
-  const schema = await schemaOf(given.schema, folder, place.at('schema'));
-  if (schema === undefined) return undefined;
+  const found = await schemaOf(given.schema, folder, place.at('schema'));
+  if (!found) return undefined;
   try {
-    return compileContract({ ...given, schema });
+    return compileContract({ ...given, schema: found.schema });
   } catch (error) {
     if (!(error instanceof ContractError)) throw error;
-    return place.at(...error.path).addIssue(error.message);
+    const [key, ...inSchema] = error.path;
+    return (key === 'schema' ? found.place.at(...inSchema) : place.at(...error.path)).addIssue(error.message);
   }
 }
 
+/** The schema, and where its mistakes are reported: a data file's go by that file's own lines. */
 async function schemaOf(
   given: OwnContract['schema'],
   folder: string,
   place: ConfigPath,
-): Promise<ContractSpec['schema'] | undefined> {
-  if (typeof given !== 'string') return given;
-  if (isRequest(given)) return 'request';
+): Promise<{ schema: ContractSpec['schema']; place: ConfigPath } | undefined> {
+  if (typeof given !== 'string') return { schema: given, place };
+  if (isRequest(given)) return { schema: 'request', place };
   const file = resolve(folder, given);
   const isModule = /\.[cm]?[jt]s$/i.test(file) && existsSync(file);
-  const schema = isModule ? await schemaFromModule(file, place) : readData(file, place)?.value;
-  if (schema === undefined || isObject(schema)) return schema;
+  const read = isModule ? { value: await schemaFromModule(file, place), place } : readData(file, place);
+  if (read?.value === undefined) return undefined;
+  if (isObject(read.value)) return { schema: read.value, place: read.place };
   return place.addIssue('expected the file to hold a JSON Schema, which is a map');
 }
 

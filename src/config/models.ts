@@ -4,6 +4,7 @@ import { foldKey, OWN_FIELDS, REROUTING_FIELDS } from '../protocol/request-field
 import { checkToken } from './access.ts';
 import type { ConfigPath } from './config-path.ts';
 import { checkLongName, checkName } from './names.ts';
+import { typedParams } from './params.ts';
 import type { Settings } from './schema.ts';
 import { suggest } from './suggest.ts';
 import type { Model, Provider } from './types.ts';
@@ -33,9 +34,10 @@ export function modelsOf(settings: Settings, root: ConfigPath): Map<string, Mode
     Object.entries(settings.models).map(([name, given]) => {
       const place = root.at('models', name);
       checkLongName(name, place);
-      checkModelParams(given.params, place.at('params'));
+      const params = typedParams(given.params);
+      checkModelParams(params, place.at('params'));
       const provider = lookUp(providers, given.provider, 'provider', place.at('provider'));
-      const { id = name, params, price, maxPromptChars, skipFixtures, templateOpensThink } = given;
+      const { id = name, price, maxPromptChars, skipFixtures, templateOpensThink } = given;
       return [
         name,
         provider && { name, provider, id, params, price, maxPromptChars, skipFixtures, templateOpensThink },

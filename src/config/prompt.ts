@@ -4,6 +4,7 @@ import type { Prompt } from '../contract/types.ts';
 import type { ConfigPath } from './config-path.ts';
 import { readText } from './files.ts';
 import { checkParams } from './models.ts';
+import { typedParams } from './params.ts';
 import type { RouteSettings } from './route-schema.ts';
 
 /** One word with a slash or an extension, or one line that ends as prompt files do. */
@@ -22,8 +23,9 @@ export function promptOf(
     given[key] && textOrFile(given[key], folder, place.at(key));
   const system = read('system') ?? (given.user ? undefined : builtIn?.system);
   const user = read('user') ?? builtIn?.user;
-  const params = given.params ? { ...builtIn?.params, ...given.params } : builtIn?.params;
-  checkParams(given.params ?? {}, place.at('params'));
+  const own = given.params && typedParams(given.params);
+  const params = own ? { ...builtIn?.params, ...own } : builtIn?.params;
+  checkParams(own ?? {}, place.at('params'));
   if (user === undefined)
     return place.at('user').addIssue('missing; expected text or a file, with {{diff}} or {{input}} in it');
   const paramsByApi = builtIn?.paramsByApi;

@@ -82,6 +82,15 @@ function validateList(schema: TSchema, list: unknown[], place: ConfigPath): unkn
   return items.includes(undefined) ? undefined : items;
 }
 
+/** A key that is indented too little belongs to one of its neighbours. */
+function misplaced(key: string, known: Map<string, TSchema>): string | undefined {
+  if (nearest(key, [...known.keys()])) return undefined;
+  const owners = [...known].filter(([, inner]) =>
+    formsOf(inner).some((form) => Object.hasOwn(form.properties ?? {}, key)),
+  );
+  return owners.length > 0 ? `it belongs under ${owners.map(([name]) => name).join(' or ')}` : undefined;
+}
+
 function validateMap(schema: TSchema, map: Record<string, unknown>, place: ConfigPath): object | undefined {
   const known = new Map<string, TSchema>(Object.entries(schema.properties ?? {}));
   const others: unknown = schema.additionalProperties ?? Object.values(schema.patternProperties ?? {})[0];
@@ -100,7 +109,7 @@ function validateMap(schema: TSchema, map: Record<string, unknown>, place: Confi
       entries.push([key, validate(others as TSchema, value, place.at(key))]);
     } else {
       misspelt.add(nearest(key, [...known.keys()]));
-      place.at(key).addIssue(`unknown key; ${suggest(key, [...known.keys()])}`);
+      place.at(key).addIssue(`unknown key; ${misplaced(key, known) ?? suggest(key, [...known.keys()])}`);
     }
   }
   for (const [key, inner] of known) {

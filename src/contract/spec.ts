@@ -2,7 +2,8 @@ import { type Static, type TString, Type } from '@sinclair/typebox';
 
 const closed = { additionalProperties: false } as const;
 
-const pointer = (description: string): TString => Type.String({ pattern: '^(/.*)?$', description });
+const pointer = (description: string): TString =>
+  Type.String({ pattern: '^(/.*)?$', title: 'a JSON pointer, which starts with /', description });
 
 const Scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean(), Type.Null()]);
 

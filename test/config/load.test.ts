@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { checkExposure, isLoopback } from '../../src/config/access.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { ConfigFile } from '../../src/config/schema.ts';
-import { starterConfig } from '../../src/config/starter.ts';
+import { STARTERS, starterConfig } from '../../src/config/starter.ts';
 import { PRESET_NAMES, preset } from '../../src/contract/presets/index.ts';
 import { BASE, BASE_YAML, folderOf, fromObject, fromYaml, mistakesOf } from './folder.ts';
 
@@ -208,6 +208,25 @@ describe('the starter file and the schema for editors', () => {
     expect(validate(parse(starterConfig(name)))).toBe(true);
   });
 
+  test.each(STARTERS)('the starter for %s loads with every setting in it switched on', async (name) => {
+    const text = starterConfig(name).replace(/^( *)# ( *(?:[a-z]+: |[a-z]+:$|- ))/gm, '$1$2');
+    const env = {
+      ...ENV,
+      GATEWAY_API_KEY: 'key',
+      ADMIN_TOKEN: 'token',
+      REDIS_URL: 'redis://127.0.0.1:9',
+      SLACK_WEBHOOK: 'http://127.0.0.1:9/',
+    };
+    const cwd = folderOf({
+      'canarygate.yaml': text,
+      'fixtures.json': '[{"id": "own", "path": "a.js", "diff": "+ a", "floor": "FLOOR"}]'.replace(
+        'FLOOR',
+        preset(name)?.contract.levels[0] ?? '',
+      ),
+    });
+    expect((await loadConfig({ env, cwd })).routes.get('review')!.mode).toBe('observe');
+  });
+
   test('an unknown preset is refused with the near one', () => {
     expect(() => starterConfig('reveiw')).toThrow('did you mean "review"?');
   });
@@ -232,4 +251,44 @@ describe('exposure', () => {
       expect(() => checkExposure(config)).not.toThrow();
     }
   });
+});
+
+test('a variable in params is a number or a flag where the field takes one, and text elsewhere', async () => {
+  const params = {
+    temperature: '${T}',
+    user: '${N}',
+    metadata: { max_tokens: '${N}' },
+    responses: { max_output_tokens: '${N}', store: '${OFF}' },
+  };
+  const text = JSON.stringify({
+    providers: BASE.providers,
+    models: { a: { provider: Object.keys(BASE.providers)[0], params } },
+    routes: { review: { models: ['a'], prompt: { params: { presence_penalty: '-${T}' } } } },
+  });
+  const { models, routes } = await fromYaml(text, { T: '0.2', N: '400', OFF: 'false' });
+  expect(models.get('a')!.params).toEqual({
+    temperature: 0.2,
+    user: '400',
+    metadata: { max_tokens: '400' },
+    responses: { max_output_tokens: 400, store: false },
+  });
+  expect(routes.get('review')!.prompt!.params).toMatchObject({ presence_penalty: -0.2 });
+});
+
+test.each([
+  ['agent: true', 'routes.r.agent: unknown key; it belongs under contract'],
+  [
+    'contract: { schema: s.json }',
+    's.json:3: properties.a.type: in the schema, /properties/a/type must be one of array, boolean,',
+  ],
+  [
+    'contract: { schema: s.json, label: a }',
+    'routes.r.contract.label: expected a JSON pointer, which starts with /, got "a"',
+  ],
+])('a route with %s is told where the mistake is, and what to write', async (line, message) => {
+  const cwd = folderOf({
+    'canarygate.yaml': `providers: { p: { baseUrl: "http://127.0.0.1:9/v1" } }\nmodels: { a: { provider: p } }\nroutes: { r: { models: [a], ${line} } }`,
+    's.json': '{\n  "properties": {\n    "a": { "type": "str" }\n  }\n}',
+  });
+  await expect(loadConfig({ env: {}, cwd })).rejects.toThrow(message);
 });

@@ -1,14 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { configFileOf, FILE_NAMES } from '../../config/find.ts';
-import { starterConfig } from '../../config/starter.ts';
-import { PRESET_NAMES } from '../../contract/presets/index.ts';
+import { STARTERS, starterConfig } from '../../config/starter.ts';
 import { CannotRun, type Exit, GOOD } from '../exit.ts';
 import { commandLine, type Options, sourceOf } from '../options.ts';
 import { out, present } from '../output/terminal.ts';
 
 export async function init(options: Options & { preset?: string | true; force?: boolean }): Promise<Exit> {
-  if (options.preset === true) throw new CannotRun(`Name a preset: ${PRESET_NAMES.join(', ')}.`);
+  if (options.preset === true) throw new CannotRun(`Name a preset: ${STARTERS.join(', ')}.`);
   const text = starterConfig(options.preset);
   const file = configFileOf(sourceOf(options)) ?? resolve(FILE_NAMES[0]);
   try {

@@ -66,10 +66,11 @@ export function checkSchema({ $schema, ...schema }: Schema): void {
   const { parts } = new References(schema);
   const ajv = newAjv($schema, parts);
   if (!ajv.validateSchema(schema)) {
-    const [{ instancePath, message }] = ajv.errors as [ErrorObject];
+    const [{ instancePath, message, params }] = ajv.errors as [ErrorObject];
+    const rule = params.allowedValues ? `must be one of ${params.allowedValues.join(', ')}` : message;
     throw new ContractError(
       ['schema', ...(parsePointer(instancePath) ?? [])],
-      `in the schema, ${instancePath} ${message}`,
+      `in the schema, ${instancePath} ${rule}`,
     );
   }
   try {

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { slow } from '../../src/demo/behaviours.ts';
 import type { Behaviour } from '../../src/demo/provider.ts';
 import type { Review } from '../../src/demo/reviewer.ts';
 import { diffIn, looping, offersTools } from './agent-model.ts';
@@ -12,9 +13,11 @@ const AGENTS = [codex, claudeCode, opencode];
 if (process.env.SHIPPIE_BIN) AGENTS.push(shippie);
 else console.warn('Shippie is NOT TESTED, since SHIPPIE_BIN is not set. See docs/bots.md.');
 
-async function stageAgent(agent: Agent) {
-  const staged = await stage(agent, looping(agent));
-  const answer = (turn: Behaviour) => staged.answer((call) => (offersTools(call) ? turn(call) : 'A title'));
+/** With `late`, each reply takes so long that the gateway sends its 200 first. */
+async function stageAgent(agent: Agent, late = false) {
+  const staged = await stage(agent, looping(agent), late ? { timeouts: { keepAlive: '100ms' } } : {});
+  const answer = (turn: Behaviour) =>
+    staged.answer((call) => (offersTools(call) ? slow(late ? 500 : 0, turn)(call) : 'A title'));
   answer(looping(agent));
   const turns = () => staged.calls().filter(offersTools);
   return { ...staged, answer, turns, asked: () => [...new Set(turns().map(({ model }) => model))] };
@@ -34,21 +37,25 @@ describe.each(AGENTS)('$recipe', (agent) => {
     expect(await held()).toEqual([]);
   });
 
-  test('shows the hold, and no review, when its last reply is off the contract', async () => {
-    const { answer, run, turns, held } = await stageAgent(agent);
-    // Shippie's clean review is prose, so its bad reply is a finding with no comment.
-    const bad = looping(agent, (review, call) =>
-      agent === shippie ? agent.write({ ...review, reason: ' \t' }, call) : CLEAN.reason,
-    );
-    answer(bad);
-    const { code, output } = await run();
-    const items = await held();
-    expect(items[0], output).toMatchObject({ reason: 'violation' });
-    for (const { id } of items) expect(output).toContain(id);
-    expect(output).not.toContain(CLEAN.reason);
-    expect(code).toBe(agent.heldExit);
-    expect(turns().length).toBeLessThanOrEqual(3);
-  });
+  test.each(['at once', 'late'])(
+    'shows the hold, and no review, when its last reply is off the contract: %s',
+    async (when) => {
+      const { answer, run, turns, held } = await stageAgent(agent, when === 'late');
+      // Shippie's clean review is prose, so its bad reply is a finding with no comment.
+      const bad = looping(agent, (review, call) =>
+        agent === shippie ? agent.write({ ...review, reason: ' \t' }, call) : CLEAN.reason,
+      );
+      answer(bad);
+      const { code, output } = await run();
+      const items = await held();
+      expect(items[0], output).toMatchObject({ reason: 'violation' });
+      for (const { id } of items) expect(output).toContain(id);
+      expect(output).not.toContain(CLEAN.reason);
+      expect(code).toBe(agent.heldExit);
+      expect(turns().slice(0, 2).map(diffIn)).toEqual([undefined, expect.any(String)]);
+      expect(turns().length).toBeLessThanOrEqual(3);
+    },
+  );
 
   test('shows a hold, and no review, when its model is halted in mid-run', async () => {
     const { gateway, answer, run, asked, held } = await stageAgent(agent);

@@ -1,14 +1,18 @@
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { competentAs } from '../support/bot-models.ts';
-import { fromPypi } from './install.ts';
+import { fromCondaForge, fromPypi } from './install.ts';
 import { stage } from './stage.ts';
+
+const prAgent = () => fromPypi('pr-agent==0.49.0');
+/** Both bots would download tiktoken's tables. LiteLLM, which PR-Agent uses, comes with them. */
+const tokenTables = () => join(prAgent(), '../lib/python3.12/site-packages/litellm/litellm_core_utils/tokenizers');
 
 const BOTS = [
   {
     recipe: 'PR-Agent',
     preset: 'pr-agent',
-    install: () => [fromPypi('pr-agent==0.49.0')],
-    env: { LITELLM_LOCAL_MODEL_COST_MAP: 'True' },
+    install: () => [prAgent()],
     clean: {
       reply: 'review:\n  key_issues_to_review: []\n  security_concerns: No\n',
       shown: 'No major issues detected',
@@ -17,16 +21,18 @@ const BOTS = [
   {
     recipe: 'Gito',
     preset: 'gito',
-    install: () => [fromPypi('gito.bot==4.5.0')],
+    // Its GitPython needs git 2.42 or later.
+    install: () => [fromPypi('gito.bot==4.5.0'), fromCondaForge('git=2.56')],
     clean: { reply: '[]', shown: 'No issues found' },
   },
 ] as const;
 
 describe.each(BOTS)('$recipe', (bot) => {
-  beforeAll(() => void bot.install());
+  beforeAll(() => void [bot.install(), tokenTables()]);
 
   test("shows a finding, then a notice in place of a clean review, and then a person's answer", async () => {
-    const { gateway, run, answer, held } = await stage(bot, competentAs(bot.preset));
+    const env = { TIKTOKEN_CACHE_DIR: tokenTables(), LITELLM_LOCAL_MODEL_COST_MAP: 'True' };
+    const { gateway, run, answer, held } = await stage({ ...bot, env }, competentAs(bot.preset));
     const found = await run();
     expect(found.stdout, found.output).toMatch(/Simulated review: .*SQL/s);
     expect(await held()).toEqual([]);

@@ -20,14 +20,14 @@ export interface Client {
 }
 
 /** The built gateway under a client's recipe, before simulated models, and a repository for the client to review. */
-export async function stage(client: Client, behaviour: Behaviour) {
+export async function stage(client: Client, behaviour: Behaviour, overrides: object = {}) {
   const { settings, models, commands, prompt = '' } = readRecipe(client.recipe);
   const provider = await startSimulatedProvider(Object.fromEntries(models.map((name) => [name, behaviour])));
   onTestFinished(() => provider.close());
   const folder = scratchFolder();
   const cwd = repositoryWithChange();
   if (prompt) for (const each of [folder, cwd]) writeFileSync(join(each, 'review.md'), prompt);
-  const config = settingsFor(provider.baseUrl, models, settings);
+  const config = settingsFor(provider.baseUrl, models, { ...settings, ...overrides });
   writeFileSync(join(folder, 'canarygate.yaml'), stringify(config));
   const gateway = await serveProcess({ cwd: folder });
   if (!JSON.stringify(settings.routes.review.contract).includes('request')) await gateway.settled();

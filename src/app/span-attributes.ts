@@ -3,6 +3,7 @@ import type { Attributes } from '@opentelemetry/api';
 import type { Model } from '../config/types.ts';
 import type { Verdict } from '../contract/types.ts';
 import type { RequestContext, Result } from '../gateway/types.ts';
+import { paramsFor } from '../protocol/params.ts';
 import { textOf } from '../protocol/reading.ts';
 import { transcriptOf } from '../protocol/transcript.ts';
 import type { Completion, ModelRequest } from '../protocol/types.ts';
@@ -33,7 +34,8 @@ export function resultAttributes(result: Result): Attributes {
   return { ...item, 'error.type': 'held_for_review', 'canarygate.hold.reason': result.reason };
 }
 
-function settingAttributes(request: ModelRequest, { params }: Model): Attributes {
+function settingAttributes(request: ModelRequest, model: Model): Attributes {
+  const params = paramsFor(model, request.protocol.name);
   const number = (key: string): number | undefined => {
     const value = key in params ? params[key] : request.field(key, NUMBER_BYTES);
     return typeof value === 'number' ? value : undefined;
@@ -42,7 +44,7 @@ function settingAttributes(request: ModelRequest, { params }: Model): Attributes
     'gen_ai.request.stream': request.stream,
     'gen_ai.request.temperature': number('temperature'),
     'gen_ai.request.top_p': number('top_p'),
-    'gen_ai.request.max_tokens': number('max_tokens') ?? number('max_completion_tokens') ?? number('max_output_tokens'),
+    'gen_ai.request.max_tokens': request.protocol.tokenLimits.map(number).find(Boolean),
   };
 }
 

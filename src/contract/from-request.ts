@@ -35,6 +35,8 @@ export function fromRequest(about: About, terms: CompiledContract, grounded: Sch
 
   const bind = (declared: Declared | undefined): Binding => {
     const { schema, tool, callNeeded } = declared ? payloadOf(terms, declared) : { ...terms, schema: undefined };
+    const ambiguity = declared?.ambiguity(tool);
+    if (ambiguity) return { kind: 'unusable', code: 'invalid_schema', message: ambiguity };
     if (!schema) return unchecked;
     const compiled = declaredSchema(schema);
     if (compiled.kind === 'unusable') return compiled;

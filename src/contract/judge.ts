@@ -89,9 +89,10 @@ class Validation {
     return Boolean(context.declared && terms.isSideRequest?.(context.declared.history(), context));
   }
 
-  private checkFinish({ finish, toolCalls }: Choice): void {
+  private checkFinish({ finish, toolCalls, content }: Choice): void {
     if (finish === 'length') this.addViolation('truncated', 'The reply was cut off at the token limit.');
-    if (finish === 'paused' && !this.terms.agent) {
+    // A pause for a compaction comes with no text, and needs no tools.
+    if (finish === 'paused' && !(content ? this.takesSteps() : this.terms.agent)) {
       this.addViolation('unfinished', 'The provider paused the reply before its end.');
     }
     if (finish === 'tool_calls' && toolCalls.length === 0 && this.terms.tool === undefined) {
@@ -99,10 +100,17 @@ class Validation {
     }
   }
 
+  private takesSteps(): boolean {
+    const { agent, stepsNeedTools } = this.terms;
+    return agent && (!stepsNeedTools || this.context.declared?.hasTools() === true);
+  }
+
   private otherCall(call: ToolCall): void {
     const { name } = call.function;
-    const { agent, stepsNeedTools } = this.terms;
-    if (agent && (!stepsNeedTools || this.context.declared?.hasTools())) this.steps.push(call);
+    const { tool, callNeeded } = this.terms;
+    // A client that forces a tool takes any call for that one, so it gets none under a name that it never offered.
+    const misnamed = tool !== undefined && callNeeded === 'always' && !this.context.declared?.toolSchema(name);
+    if (this.takesSteps() && !misnamed) this.steps.push(call);
     else this.addViolation('uncovered_tool_call', `The reply calls ${quote(name)}, which the contract does not cover.`);
   }
 
@@ -155,6 +163,7 @@ class Validation {
 
   /** Whether an earlier turn of this task called the tool as the contract asks. */
   private gavePayload(): boolean {
+    if (this.context.called === this.terms.tool) return true;
     const calls = this.context.declared?.history().calls.filter(({ name }) => name === this.terms.tool) ?? [];
     return calls.slice(-MAX_EARLIER_CALLS).some((call) => {
       const reading = readJson(call.arguments);

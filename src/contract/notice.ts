@@ -71,6 +71,7 @@ const ANY_PAYLOAD: Declared = {
   output: () => ({}),
   forcedTool: () => undefined,
   toolSchema: () => ({}),
+  ambiguity: () => undefined,
   hasTools: () => true,
   history: () => ({ system: [], asked: [], answered: [], calls: [] }),
 };

@@ -82,6 +82,8 @@ function diagnose(text: string, findDuplicates: boolean): Reading {
       return unreadable('unparseable', `The reply is not one JSON value: it goes wrong at byte ${scan.at}.`);
     case 'too_deep':
       return TOO_DEEP;
+    case 'too_many':
+      return tooLarge(MAX_VALUES, 'values');
     case 'valid':
       return duplicateKey(scan.duplicate ?? '');
   }

@@ -14,9 +14,24 @@ function stripped(choice: Choice, keepsReasoning: () => boolean): Choice {
   return { ...bare, ...(keeps && reasoning && { reasoning }), ...(parts && { parts: parts.flatMap(shown) }) };
 }
 
+/** Some clients read only a message's first text, or only the last message, so an answer in pieces goes out as one unless a piece has citations. */
+function inOnePiece(choice: Choice): Choice {
+  const { parts = [], content } = choice;
+  const texts = parts.filter((part) => part.kind === 'text');
+  if (texts.length < 2) return choice;
+  const cited = texts.some((part) => part.cited);
+  const last = texts.findLast(({ text }) => text !== '');
+  const joined = (part: Part): Part[] => {
+    if (part.kind !== 'text') return [part];
+    if (cited) return part.text === '' ? [] : [part];
+    return part === last ? [{ ...part, text: content ?? '' }] : [];
+  };
+  return { ...choice, parts: parts.flatMap(joined) };
+}
+
 /** A final message with `content` in place of its own, of which `text` was the validated part. */
 export function shownMessage(choice: Choice, text: string, content: string, keepsReasoning: () => boolean): Choice {
-  const shown = stripped(choice, keepsReasoning);
+  const shown = inOnePiece(stripped(choice, keepsReasoning));
   const written = choice.content ?? '';
   if (content === written) return shown;
   // The log probabilities spell out the wrappers too, such as a draft in the think block.

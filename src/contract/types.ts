@@ -15,8 +15,8 @@ export interface ToolCall {
 
 /** A piece of a reply, in an API whose replies are ordered lists. `wire` has its other fields, under the provider's names. */
 export type Part = { wire?: Record<string, unknown> } & (
-  | /** A piece of `content`. */
-  { kind: 'text'; text: string }
+  | /** A piece of `content`. It is `cited` if its `wire` has citations. */
+  { kind: 'text'; text: string; cited?: boolean }
   /** Text that is no part of the answer, such as an agent's remarks on its progress. No contract judges it. */
   | { kind: 'aside'; text: string }
   /** The place of the tool call with this id. */
@@ -105,6 +105,8 @@ export interface Declared {
   forcedTool(): string | undefined;
   /** The schema of a tool's arguments. A tool that the provider defines, or that takes free text, has none. */
   toolSchema(name: string): Schema | undefined;
+  /** Why the provider might read another schema than the gateway does, for the final message or for this tool. */
+  ambiguity(tool: string | undefined): string | undefined;
   /** Whether the model may have any tool to call. */
   hasTools(): boolean;
   /** Decodes the whole conversation. */
@@ -115,6 +117,8 @@ export interface JudgeContext {
   /** The text of the request's messages. Costly on a large request, so called only when a rule needs it. */
   requestText(): string;
   declared?: Declared;
+  /** A tool whose valid call was delivered earlier in this task, which the request's own history may not show. */
+  called?: string | undefined;
   /** The model's chat template supplies `<think>`, so its replies hold only the closing tag. */
   templateOpensThink?: boolean;
   /** Whether the request offers tools. The provider then wants each turn's reasoning back, even a final answer's. */

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Upstream } from '../models/upstreams.ts';
-import { cacheKeyOf, lastTurnOf, marksOf } from '../protocol/conversation.ts';
+import { cacheKeyOf, continuesUnseen, lastTurnOf, marksOf } from '../protocol/conversation.ts';
 import type { Completion } from '../protocol/types.ts';
 import type { Pin, Pins } from './pins.ts';
 import type { RequestContext } from './types.ts';
@@ -13,6 +13,8 @@ export interface Conversation {
   named?: { key: string; pin: Pin | undefined } | undefined;
   /** A model's turn is in its history. */
   continued: boolean;
+  /** The payload's tool, if an earlier turn of this task called it. */
+  called?: string | undefined;
 }
 
 const NEW: Conversation = { pin: undefined, bound: false, continued: false };
@@ -39,17 +41,18 @@ export class Affinity {
     if (!last && name === undefined) return NEW;
     const { pins } = this.deps;
     const key = name && keyOf(context, `session ${name}`);
-    const [byName, ...byMark] = await Promise.all([
-      key ? pins.find(key) : undefined,
-      ...(last?.marks ?? []).map((mark) => pins.find(keyOf(context, mark))),
-    ]);
-    const marked = byMark.find(Boolean);
+    const findAny = async (marks: string[] = []): Promise<Pin | undefined> =>
+      (await Promise.all(marks.map((mark) => pins.find(keyOf(context, mark))))).find(Boolean);
+    const [byName, latest] = await Promise.all([key ? pins.find(key) : undefined, findAny(last?.marks)]);
+    // An earlier turn may be from before a move, which the name has followed.
+    const marked = latest ?? (last && !(session && byName) ? await findAny(last.otherMarks()) : undefined);
     if (marked) this.continuing.add(context.client);
     return {
       pin: marked ?? (last || session ? byName : undefined),
       bound: Boolean(marked ?? (last && (session || last.certain) && byName)),
       named: key ? { key, pin: byName } : undefined,
       continued: Boolean(marked ?? last?.certain),
+      called: latest?.called && continuesUnseen(request) ? latest.called : undefined,
     };
   }
 
@@ -64,7 +67,9 @@ export class Affinity {
     const { named, continued } = conversation;
     const likely = continued || session !== undefined || request.offersTools();
     if (!likely && !this.continuing.has(client) && !this.hasRoom(client)) return;
-    const pin = { model: upstream.model.name, endpoint: upstream.endpoint };
+    const tool = context.route.contract?.tool;
+    const calls = tool !== undefined && completion.choices[0]?.toolCalls.some((call) => call.function.name === tool);
+    const pin = { model: upstream.model.name, endpoint: upstream.endpoint, called: calls ? tool : conversation.called };
     const keys = marksOf(request, completion).map((mark) => keyOf(context, mark));
     if (named && named.pin?.model !== pin.model) keys.push(named.key);
     const saved = this.deps.pins.save(keys, pin, likely ? 'conversation' : 'opening');

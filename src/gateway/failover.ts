@@ -19,6 +19,7 @@ export interface UpstreamAnswer {
   outcome: Answered;
   /** It is a later turn of a conversation that is kept on its model. */
   continues?: boolean | undefined;
+  called?: Conversation['called'];
 }
 
 type CallOptions = Pick<Policy<unknown, unknown>, 'reading' | 'sink'>;
@@ -92,7 +93,8 @@ export class Failover {
         const { latencyMs, providerRequestId } = outcome;
         this.context.providerRequestId = providerRequestId;
         if (outcome.kind === 'fault') this.faulted(upstream, outcome);
-        else if (outcome.kind !== 'cancelled') return { upstream, outcome, continues: this.conversation?.bound };
+        else if (outcome.kind !== 'cancelled')
+          return { upstream, outcome, continues: this.conversation?.bound, called: this.conversation?.called };
         else if (this.storeError) throw this.storeError;
         else if (signal.aborted) break;
         else this.note(upstream, NO_RETRY, { outcome: 'halted', latencyMs, providerRequestId, violations: [] });

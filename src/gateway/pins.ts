@@ -9,6 +9,8 @@ import { transact } from '../store/transaction.ts';
 export interface Pin {
   model: string;
   endpoint: string;
+  /** The payload's tool, once the model has called it in the present task. */
+  called?: string | undefined;
 }
 
 /** `opening` is a first reply that may well be the only one. Each kind has its own room, so that a batch job cannot push agents out. */

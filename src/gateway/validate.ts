@@ -24,9 +24,9 @@ export function validate(
   { events }: Pick<Gateway, 'events'>,
   context: RequestContext,
   contract: Contract,
-  { upstream, outcome, continues }: UpstreamAnswer,
+  { upstream, outcome, continues, called }: UpstreamAnswer,
 ): Decision<Validated> {
-  const verdict = judgeOutcome(contract, upstream.model, context.request, outcome);
+  const verdict = judgeOutcome(contract, upstream.model, context.request, outcome, called);
   events.emit('judged', { context, upstream, verdict, outcome, continues });
   // The first model may have said "critical" where a second would say "low", so another is asked only by choice.
   if (verdict.kind !== 'pass') return { kind: 'reject', verdict, moreCalls: context.route.secondOpinion ? 1 : 0 };

@@ -31,7 +31,12 @@ const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 function contextOf(app: App, protocol: Protocol, request: FastifyRequest, signal: AbortSignal): RequestContext {
   const read = protocol.parse((request.body as Buffer | undefined) ?? Buffer.alloc(0), app.config.limits.nesting);
   if (read.kind === 'invalid')
-    throw new ApiError(read.code === 'too_deep' ? 413 : 400, read.code, read.message, { param: read.param });
+    throw new ApiError(
+      read.code === 'too_deep' || read.code === 'request_too_large' ? 413 : 400,
+      read.code,
+      read.message,
+      { param: read.param },
+    );
   const route = app.router.routeOf(read.request, namedRoute(app, request));
   if (!route) {
     const message = `No route takes this request. Its "model" should be one of: ${app.router.modelNames.join(', ')}, and its first message must fit that route's "match", if it has one.`;

@@ -7,6 +7,7 @@ import { fastify } from 'fastify';
 import type { Service } from '../app/service.ts';
 import { VERSION } from '../app/version.ts';
 import { consoleRoutes } from '../console/routes.ts';
+import { countsFor } from '../json/counts.ts';
 import { scanJson } from '../json/scan.ts';
 import { PROTOCOLS } from '../protocol/index.ts';
 import { openAiError } from '../protocol/openai-error.ts';
@@ -52,7 +53,8 @@ function adminRoutes(api: Api, service: Service): void {
   api.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_request: unknown, bytes: Buffer) => {
     if (bytes.length === 0) return undefined;
     const { nesting } = service.app.config.limits;
-    const scan = scanJson(bytes, { maxDepth: nesting, findDuplicates: true });
+    const scan = scanJson(bytes, { maxDepth: nesting, counts: countsFor(bytes.length), findDuplicates: true });
+    if (scan.kind === 'too_many') throw new ApiError(413, 'request_too_large', `The body has more than ${scan.limit}.`);
     if (scan.kind === 'too_deep')
       throw new ApiError(413, 'too_deep', `The body nests deeper than ${nesting} levels (limits.nesting).`);
     if (scan.kind === 'invalid')

@@ -48,7 +48,7 @@ export function refuseStoredResponses(api: Api): void {
  * for. A stream carries the reply itself. It passes where nothing is enforced, and so nothing is kept from the client.
  */
 export function refuseBackground(route: Route, request: ModelRequest): void {
-  if (request.protocol.name !== 'responses' || request.field('background') !== true) return;
+  if (!request.background) return;
   const enforced = route.mode === 'enforce' && route.contract?.bind(declaredBy(request)).kind === 'enforced';
   if (request.stream && !enforced) return;
   const message = enforced

@@ -20,10 +20,14 @@ export type Scan =
   /** `members` is empty unless the root is an object. `duplicate` is the first key, at any depth, that an object has twice. */
   | { kind: 'valid'; root: Span; members: Member[]; duplicate: string | undefined }
   | { kind: 'invalid'; at: number }
-  | { kind: 'too_deep' };
+  | { kind: 'too_deep' }
+  /** `limit` says which of `counts` was passed, as in "10 values". */
+  | { kind: 'too_many'; limit: string };
 
 export interface ScanOptions {
   maxDepth: number;
+  /** The most values in all, keys in the root object, and keys in any other. */
+  counts?: { values: number; rootKeys: number; keys: number } | undefined;
   findDuplicates?: boolean;
 }
 
@@ -52,12 +56,14 @@ class Scanner {
   readonly members: Member[] = [];
   duplicate: string | undefined = undefined;
   private ends: Span[] = [];
+  private valuesLeft: number;
   private readonly view: DataView;
 
   constructor(
     private readonly bytes: Buffer,
     private readonly options: ScanOptions,
   ) {
+    this.valuesLeft = options.counts?.values ?? bytes.length + 1;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
@@ -69,6 +75,7 @@ class Scanner {
   }
 
   value(depth: number): void {
+    if (--this.valuesLeft < 0) this.tooMany(`${this.options.counts?.values} values`);
     const byte = this.peek();
     if (byte === QUOTE) this.string();
     else if (byte !== OPEN_OBJECT && byte !== OPEN_ARRAY) this.scalar();
@@ -81,7 +88,10 @@ class Scanner {
     this.at++;
     if (this.take(CLOSE_OBJECT)) return;
     const seen = this.options.findDuplicates ? new Set<string>() : undefined;
+    const most = depth === 1 ? this.options.counts?.rootKeys : this.options.counts?.keys;
+    let count = 0;
     do {
+      if (count++ === most) this.tooMany(`${most} keys in ${depth === 1 ? 'its top level' : 'one object'}`);
       if (this.peek() !== QUOTE) this.fail();
       const from = this.at;
       this.string();
@@ -137,6 +147,10 @@ class Scanner {
     if (this.peek() !== byte) return false;
     this.at++;
     return true;
+  }
+
+  private tooMany(limit: string): never {
+    throw new Stop({ kind: 'too_many', limit });
   }
 
   private fail(): never {

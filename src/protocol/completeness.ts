@@ -1,7 +1,9 @@
 import type { Choice } from '../contract/types.ts';
 import { openingFence, withoutThinking } from '../contract/unwrap.ts';
 import { scanJson } from '../json/scan.ts';
-import type { ReadOptions, Usage } from './types.ts';
+import type { Finish } from './finish.ts';
+import { broken, textOf } from './reading.ts';
+import type { ReadOptions, ReadResult, Usage } from './types.ts';
 import { outputTokenCounts } from './usage.ts';
 
 /** JSON cut inside `false` or an escape stops scanning up to this many bytes before its end. */
@@ -31,7 +33,7 @@ export function showsItsEnd(choice: Choice): boolean {
 }
 
 /** Whether a choice that does not show its end reads as the start of a proper answer. Any other is wrong however it went on. */
-export function startsAnAnswer(choice: Choice, format: ReadOptions['format']): boolean {
+function startsAnAnswer(choice: Choice, format: ReadOptions['format']): boolean {
   const text = withoutThinking(choice.content ?? '');
   if (choice.toolCalls.length > 0 || text === '' || /^[[{]/.test(text)) return true;
   const fenced = openingFence(text);
@@ -39,12 +41,32 @@ export function startsAnAnswer(choice: Choice, format: ReadOptions['format']): b
   return format === 'text' || (format !== 'json' && STARTS_YAML.test(text));
 }
 
+/** Why no contract may judge a choice that ended so, if there is a reason. `word` is the provider's own for `finish`. */
+export function doubtOf(
+  choice: Choice,
+  finish: Finish | 'paused' | undefined,
+  word: string,
+  format: ReadOptions['format'],
+): ReadResult | undefined {
+  const bad = (code: string, detail: string): ReadResult => ({
+    kind: 'bad_output',
+    code,
+    detail,
+    output: textOf(choice),
+  });
+  if (finish === 'malformed') return bad('unparseable', `The provider could not read the model's output (${word}).`);
+  if ((finish && finish !== 'unknown') || showsItsEnd(choice)) return undefined;
+  if (!finish && startsAnAnswer(choice, format)) return broken('the reply stops short of its end');
+  const ended = finish ? `the unknown finish reason ${JSON.stringify(word)}` : 'no finish reason';
+  return bad('unfinished', `The reply ended with ${ended}, and is not plainly a whole answer.`);
+}
+
 /**
- * Whether the output used up the token limit that the request sets under one of `keys`, which some servers report as an
+ * Whether the output used up the token limit that the request sets, which some servers report as an
  * ordinary end. One token more may be the end token.
  */
-export function reachedTokenLimit({ model, request }: ReadOptions, keys: string[], usage: Usage, choices = 1): boolean {
-  return keys.some((key) => {
+export function reachedTokenLimit({ model, request }: ReadOptions, usage: Usage, choices = 1): boolean {
+  return request.protocol.tokenLimits.some((key) => {
     const limit = key in model.params ? model.params[key] : request.field(key);
     if (typeof limit !== 'number' || limit <= 0) return false;
     return outputTokenCounts(usage).some((count) => count >= limit * choices && count <= (limit + 1) * choices);

@@ -1,3 +1,4 @@
+import { asList } from '../json/access.ts';
 import { isObject } from '../json/object.ts';
 import type { Body } from './types.ts';
 
@@ -8,14 +9,14 @@ export function partText(part: unknown): string | undefined {
   return typeof text === 'string' ? text : undefined;
 }
 
+export const textsOf = (content: unknown): string[] =>
+  asList(content)
+    .map(partText)
+    .filter((text) => text !== undefined);
+
 /** The text of a request's message: its string content, or its text parts joined by newlines. Any other shape has none. */
 export function messageText(message: unknown): string {
-  return isObject(message)
-    ? [message.content]
-        .flat()
-        .flatMap((part) => partText(part) ?? [])
-        .join('\n')
-    : '';
+  return isObject(message) ? textsOf(message.content).join('\n') : '';
 }
 
 /** The message with more text at the end of its content. */

@@ -1,7 +1,7 @@
 import type { Schema } from '../contract/schema/node.ts';
 import type { History } from '../contract/types.ts';
 import { isObject } from '../json/object.ts';
-import { partText } from './content.ts';
+import { textsOf } from './content.ts';
 import type { ModelRequest } from './types.ts';
 
 export interface OfferedTool {
@@ -12,6 +12,8 @@ export interface OfferedTool {
 
 /** Where one API's requests say what their replies must be. A field of the wrong shape declares nothing: the provider refuses it. */
 export interface Declarations {
+  /** The top-level fields that are read for that. Of two with one name, a provider may read either. */
+  fields: readonly string[];
   output(request: ModelRequest): Schema | undefined;
   /** The names of the tools of which the reply must call one, or `any` for all that are offered. */
   forced(request: ModelRequest): unknown[] | 'any';
@@ -37,8 +39,6 @@ export const functionTool = (name: unknown, parameters: unknown): OfferedTool =>
   name,
   schema: isObject(parameters) ? parameters : ANY_ARGUMENTS,
 });
-
-export const textsOf = (content: unknown): string[] => [content].flat().flatMap((part) => partText(part) ?? []);
 
 export const isSystem = ({ role }: Record<string, unknown>): boolean => role === 'system' || role === 'developer';
 

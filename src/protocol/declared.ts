@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Schema } from '../contract/schema/node.ts';
 import type { ApiName, Declared, History, JudgeContext } from '../contract/types.ts';
+import { quote } from '../contract/violations.ts';
 import { chatDeclarations } from './chat/declared.ts';
 import type { Declarations, OfferedTool } from './declarations.ts';
 import { messagesDeclarations } from './messages/declared.ts';
@@ -12,12 +14,14 @@ const DECLARATIONS: Record<ApiName, Declarations> = {
   messages: messagesDeclarations,
 };
 
-type Schemas = Map<unknown, Schema | undefined>;
+const SHARED = Symbol('shared');
+type Schemas = Map<unknown, Schema | undefined | typeof SHARED>;
 
-/** A call names its tool and nothing more, so a name that two tools share has no schema. */
+/** A call names its tool and nothing more, so a name that two different tools share has no schema. */
 function byName(tools: OfferedTool[]): Schemas {
   const schemas: Schemas = new Map();
-  for (const { name, schema } of tools) schemas.set(name, schemas.has(name) ? undefined : schema);
+  for (const { name, schema } of tools)
+    schemas.set(name, !schemas.has(name) || isDeepStrictEqual(schemas.get(name), schema) ? schema : SHARED);
   return schemas;
 }
 
@@ -43,7 +47,17 @@ class RequestDeclarations implements Declared {
   }
 
   toolSchema(name: string): Schema | undefined {
-    return this.findList((schemas) => schemas.has(name))?.get(name);
+    const schema = this.lookUp(name);
+    return schema === SHARED ? undefined : schema;
+  }
+
+  ambiguity(tool: string | undefined): string | undefined {
+    const keys = this.request.members.map(({ key }) => key);
+    const repeated = this.api.fields.find((field) => keys.indexOf(field) !== keys.lastIndexOf(field));
+    if (repeated)
+      return `\`${repeated}\` is given more than once, in some letter case, so the reply's schema is unclear.`;
+    if (tool === undefined || this.lookUp(tool) !== SHARED) return undefined;
+    return `The request has two different tools named ${quote(tool)}, so the reply's schema is unclear.`;
   }
 
   hasTools(): boolean {
@@ -53,6 +67,10 @@ class RequestDeclarations implements Declared {
   history(): History {
     this.past ??= this.api.history(this.request);
     return this.past;
+  }
+
+  private lookUp(name: string): ReturnType<Schemas['get']> {
+    return this.findList((schemas) => schemas.has(name))?.get(name);
   }
 
   private findList(fits: (schemas: Schemas) => boolean): Schemas | undefined {

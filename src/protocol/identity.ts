@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { asList } from '../json/access.ts';
 import { isObject } from '../json/object.ts';
 import type { Member } from '../json/scan.ts';
 import { chatIdentity } from './chat/identity.ts';
@@ -58,7 +59,7 @@ export interface Opening {
 
 /** Agents move their cache marks from turn to turn, and write a message as a string once it has none. */
 function plainContent(content: unknown): unknown[] {
-  return [content].flat().map((part) => {
+  return asList(content).map((part) => {
     const text = isObject(part) ? part.text : part;
     if (typeof text === 'string') return withoutRunDetails(text);
     return isObject(part) ? { ...part, cache_control: undefined } : part;
@@ -84,16 +85,19 @@ function taskLength(items: unknown[], rules: IdentityRules): number {
   return workFrom ?? items.length;
 }
 
+/** Each once, or a key that is repeated would have its value decoded each time. */
+const keysOf = (members: Member[]): string[] => [...new Set(members.map(({ key }) => key))];
+
 /** Decodes the whole request. */
 export function openingOfAgent(request: ModelRequest): Opening {
   const rules = RULES[request.protocol.name];
-  const items = [request.field(rules.conversation) ?? []].flat();
+  const items = asList(request.field(rules.conversation) ?? []);
   const length = taskLength(items, rules);
   const isFirstTurn = length === items.length;
   // Decoding would make two different broken characters the same.
   if (!isUtf8(request.bytes) || rules.continuedBy.some((key) => request.field(key)))
     return { task: undefined, isFirstTurn };
-  const fields: Body = Object.fromEntries(decisiveFields(request).map(({ key }) => [key, request.field(key)]));
+  const fields: Body = Object.fromEntries(keysOf(decisiveFields(request)).map((key) => [key, request.field(key)]));
   if (rules.system) fields[rules.system] = plainContent(fields[rules.system]);
   return { task: JSON.stringify([fields, items.slice(0, length).map(plainItem)]), isFirstTurn };
 }
@@ -102,5 +106,5 @@ export function openingOfAgent(request: ModelRequest): Opening {
 export function questionOf(request: ModelRequest): string {
   const { name, settings } = request.protocol;
   const fields = decisiveFields(request).filter(({ key }) => !settings.has(key));
-  return JSON.stringify([RULES[name].conversation, ...fields.map(({ key }) => key)].map((key) => request.field(key)));
+  return JSON.stringify([RULES[name].conversation, ...keysOf(fields)].map((key) => request.field(key)));
 }

@@ -1,9 +1,37 @@
 import type { Choice } from '../contract/types.ts';
 import { isObject } from '../json/object.ts';
-import type { ReadResult } from './types.ts';
+import type { ReadOptions, ReadResult } from './types.ts';
+
+/** Of a value that is passed on as it is. A deeper one could overflow the stack when it is written out. */
+export const MAX_DEPTH = 256;
+const NAME_CHARS = 1024;
+
+/** A provider's id or word, cut short; empty if it is no string. */
+export const nameOf = (given: unknown): string => (typeof given === 'string' ? given.slice(0, NAME_CHARS) : '');
 
 /** A reply that stopped short or came garbled. Unless told otherwise, it may come whole the next time. */
 export const broken = (summary: string, retryable = true): ReadResult => ({ kind: 'broken', summary, retryable });
+
+/** Of a reply's calls, parts and citations together. Each is written out by itself, so a megabyte of empty ones would stall the process. */
+export const MAX_PIECES = 2048;
+export const TOO_MANY_PIECES = broken(`the reply has more than ${MAX_PIECES} calls, parts and citations`, false);
+
+/** For a reply with a part that has no normalised form. Without a contract that can pass, but only in the provider's own words. */
+export function uncheckable(
+  part: string | undefined,
+  raw: string | undefined,
+  { request, judged, relayed }: ReadOptions,
+  shown: () => string,
+): ReadResult | undefined {
+  const asSent = request.stream ? relayed && raw === undefined : raw !== undefined;
+  if (!part || (!judged && asSent)) return undefined;
+  const detail = `The reply holds ${part}, which cannot be checked.`;
+  return { kind: 'bad_output', code: 'unparseable', detail, output: raw ?? shown() };
+}
+
+/** Gemini sends an error in a list. */
+export const isListedError = (body: unknown): boolean =>
+  Array.isArray(body) && isObject(body[0]) && isProviderError(body[0]);
 
 /** Whether a body or event that came with a success status is an error all the same. */
 export function isProviderError(body: Record<string, unknown>): boolean {

@@ -1,3 +1,4 @@
+import { countsFor } from '../json/counts.ts';
 import { type Member, parseSpan, type Span, scanJson } from '../json/scan.ts';
 import { paramsFor } from './params.ts';
 import { foldKey } from './request-fields.ts';
@@ -6,6 +7,8 @@ import type { Body, Forwarded, InvalidRequest, ModelRequest, Protocol, Target } 
 
 const OPEN_OBJECT = 0x7b;
 const OPEN_ARRAY = 0x5b;
+/** A longer field is decoded only once while memory allows. */
+const REUSED_BYTES = 65_536;
 
 /** A body whose top-level members have been found, and whose `model` and `stream` are valid. */
 export interface ScannedBody {
@@ -62,7 +65,10 @@ export function scanBody(bytes: Buffer, maxDepth: number, actedOn: ReadonlySet<s
   // A body sent from a file that was saved on Windows may start with a byte order mark.
   const skipped = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
   const json = skipped ? bytes.subarray(skipped) : bytes;
-  const scan = scanJson(json, { maxDepth });
+  const scan = scanJson(json, { maxDepth, counts: Number.isFinite(maxDepth) ? countsFor(json.length) : undefined });
+  if (scan.kind === 'too_many') {
+    return { kind: 'invalid', code: 'request_too_large', message: `The body has more than ${scan.limit}.` };
+  }
   if (scan.kind === 'too_deep') {
     return { kind: 'invalid', code: 'too_deep', message: `The body is nested more than ${maxDepth} levels deep.` };
   }
@@ -85,6 +91,7 @@ export abstract class ScannedRequest implements ModelRequest {
   abstract readonly n: number;
   forwarded: Forwarded | undefined = undefined;
   readonly members: Member[];
+  private decoded: Map<Span, WeakRef<{ value: unknown }>> | undefined = undefined;
   private firstText: string | undefined = undefined;
   private allText: string | undefined = undefined;
 
@@ -102,7 +109,11 @@ export abstract class ScannedRequest implements ModelRequest {
   protected abstract decodeText(): string;
 
   protected decode(span: Span): unknown {
-    return parseSpan(this.bytes, span);
+    if (span.end - span.start < REUSED_BYTES) return parseSpan(this.bytes, span);
+    this.decoded ??= new Map();
+    const box = this.decoded.get(span)?.deref() ?? { value: parseSpan(this.bytes, span) };
+    this.decoded.set(span, new WeakRef(box));
+    return box.value;
   }
 
   protected member(key: string): Member | undefined {

@@ -39,7 +39,10 @@ export const SIDE_ENDPOINTS: readonly SideEndpoint[] = [
     path: '/responses/compact',
     summary: 'Compact a conversation',
     pins: true,
-    isResult: ({ object, output }) => object !== 'response' && Array.isArray(output),
+    isResult: ({ object, output }) =>
+      Array.isArray(output) &&
+      (object === 'response.compaction' ||
+        (object !== 'response' && objectsOf(output).some(({ type }) => String(type).startsWith('compaction')))),
   },
 ];
 

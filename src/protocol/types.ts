@@ -16,12 +16,16 @@ export interface Protocol {
   readonly schemas: { request: TSchema; reply: TSchema; error: TSchema };
   /** The fields of a request that say how to answer, and nothing of what is asked or by whom. */
   readonly settings: ReadonlySet<string>;
+  /** The settings that limit a reply's tokens. */
+  readonly tokenLimits: readonly string[];
   /** The settings that ask for any JSON object, where the API has such a mode. */
   readonly jsonMode: Body | undefined;
+  /** The headers that every call to a provider has, with its key if there is one. */
+  headers(apiKey: string | undefined): Record<string, string>;
   /** Starts the id of a reply that the gateway makes itself. */
   readonly idPrefix: string;
 
-  /** Checks a client's body, and finds what the gateway needs in it without decoding the conversation. */
+  /** Checks a client's body, and finds what the gateway needs in it without decoding the conversation. With an infinite `maxDepth`, no limit applies. */
   parse(bytes: Buffer, maxDepth: number): ParsedRequest;
   build(prompt: Prompt): Body;
   /** A recorded body as the gateway can send it again: with no model, not streamed, and without what `parse` refuses. */
@@ -69,6 +73,8 @@ export interface ModelRequest {
   readonly stream: boolean;
   /** How many choices it asks for. */
   readonly n: number;
+  /** Whether the provider is to answer at once with an id, by which the reply is fetched later. */
+  readonly background?: boolean;
   /** Undefined for a request that no client has just sent. */
   forwarded: Forwarded | undefined;
   /** The value of a top-level field, named in lower case. Decodes that field only, and none that is over `maxBytes`. */
@@ -143,6 +149,8 @@ export interface ReplyAccumulator {
   readonly kept: number;
   /** Whether the stream has said that it is over. */
   readonly done: boolean;
+  /** Whether it has said that the reply was cut, filtered or unreadable. An error after that only explains it. */
+  readonly spoiled?: boolean;
   readWhole(text: string): ReadResult;
   /** `parsed` is undefined for data that is not JSON. Gives a result if this event ends the reply. */
   addEvent(parsed: unknown, data: string): ReadResult | undefined;

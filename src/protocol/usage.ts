@@ -4,10 +4,15 @@ import type { Usage } from './types.ts';
 export const count = (value: unknown): number =>
   typeof value === 'number' && value > 0 && value < 2 ** 53 ? value : 0;
 
+/** In one object. No provider reports a quarter as many. */
+const MAX_FIGURES = 128;
+
 /** The numbers of a usage object and of the objects in it, and nothing else. */
 export function figures(given: Record<string, unknown>, nested = false): Record<string, unknown> {
   const kept: Record<string, unknown> = {};
+  let left = MAX_FIGURES;
   for (const key in given) {
+    if (left-- === 0) break;
     const value = given[key];
     if (typeof value === 'number') kept[key] = value;
     else if (!nested && isObject(value) && key !== '__proto__') kept[key] = figures(value, true);

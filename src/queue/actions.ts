@@ -41,9 +41,6 @@ interface LoadedItem {
   request: ModelRequest;
 }
 
-/** Above any `limits.nesting`: a request that was once admitted stays readable when the limit is lowered. */
-const ANY_DEPTH = 2000;
-
 export async function withItem(
   deps: QueueDeps,
   id: string,
@@ -68,7 +65,8 @@ export async function loadItem(
   const route = config.routes.get(item.route);
   if (!route?.contract) return { kind: 'route_gone', route: item.route };
   if (!bytes) return { kind: 'trimmed' };
-  const read = protocolNamed(item.api).parse(bytes, ANY_DEPTH);
+  // A request that was once admitted stays readable when a limit is lowered.
+  const read = protocolNamed(item.api).parse(bytes, Number.POSITIVE_INFINITY);
   if (read.kind === 'invalid') throw new Error(`The stored request of ${id} cannot be read: ${read.code}.`);
   const binding = route.contract.bind(declaredBy(read.request));
   return { item, route, contract: 'contract' in binding ? binding.contract : route.contract, request: read.request };

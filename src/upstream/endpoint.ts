@@ -1,7 +1,7 @@
 import type { Dispatcher } from 'undici';
 import type { Provider } from '../config/types.ts';
 import { sideTarget } from '../protocol/side-endpoints.ts';
-import type { ApiName, Forwarded } from '../protocol/types.ts';
+import type { Forwarded, Protocol } from '../protocol/types.ts';
 import type { Call } from './types.ts';
 
 interface Endpoint {
@@ -12,8 +12,6 @@ interface Endpoint {
 }
 
 const OWN_HEADERS = { 'content-type': 'application/json', 'accept-encoding': 'identity', 'user-agent': 'canarygate' };
-/** Messages requires a version, and this is the only one that is current. */
-const ANTHROPIC_VERSION = '2023-06-01';
 /** These list features, so the client's are added to the provider's. */
 const LIST_HEADERS = ['anthropic-beta', 'openai-beta'];
 
@@ -41,14 +39,16 @@ function endpointOf(provider: Provider): Endpoint {
 /** The provider's configured headers have the last word. */
 function headersFor(
   { apiKey, headers: configured }: Provider,
-  api: ApiName,
+  protocol: Protocol,
   forwarded: Forwarded | undefined,
 ): Record<string, string> {
-  const headers: Record<string, string> = { ...OWN_HEADERS };
-  if (api === 'messages') headers['anthropic-version'] = ANTHROPIC_VERSION;
-  if (apiKey && api === 'messages') headers['x-api-key'] = apiKey;
-  else if (apiKey) headers.authorization = `Bearer ${apiKey}`;
-  Object.assign(headers, forwarded?.headers, configured);
+  const headers: Record<string, string> = Object.assign(
+    {},
+    OWN_HEADERS,
+    protocol.headers(apiKey),
+    forwarded?.headers,
+    configured,
+  );
   for (const name of LIST_HEADERS) {
     const asked = forwarded?.headers[name];
     if (asked && configured[name])
@@ -64,7 +64,7 @@ export function dispatchOptions({ model, request, traceparent, side }: Call): Di
   const { origin, base, search } = endpointOf(provider);
   const beta = forwarded?.beta && protocol.name === 'messages' && provider.query.beta === undefined;
   const path = base + (side ?? protocol).path + (beta ? `${search}${search ? '&' : '?'}beta=true` : search);
-  const headers = headersFor(provider, protocol.name, forwarded);
+  const headers = headersFor(provider, protocol, forwarded);
   if (traceparent) headers.traceparent = traceparent;
   const pieces = request.bodyFor(side ? sideTarget(model, side) : model);
   let length = 0;

@@ -64,7 +64,7 @@ export class StreamReader {
   }
 
   private read({ event, data }: EventSourceMessage): ReadResult | undefined {
-    if (event === 'error') return { kind: 'error', body: parseJson(data) ?? data };
+    if (event === 'error') return this.failed(parseJson(data) ?? data);
     const text = data.trim();
     if (text === '' || FILLER.test(text) || (event && KEEP_ALIVE.test(event))) return undefined;
     const chunk = parseJson(text);
@@ -80,6 +80,10 @@ export class StreamReader {
     if (type !== 'unknown-field' || line.trim() === '' || FILLER.test(line.trim())) return undefined;
     if (field?.trim() === 'data') return this.read({ data: value });
     const error = parseJson(field === 'error' ? value : line);
-    return error ? { kind: 'error', body: error } : broken('the stream has a line that is no event');
+    return error ? this.failed(error) : broken('the stream has a line that is no event');
+  }
+
+  private failed(body: unknown): ReadResult {
+    return this.accumulator.spoiled ? this.accumulator.endStream() : { kind: 'error', body };
   }
 }

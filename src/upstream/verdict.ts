@@ -6,12 +6,19 @@ import type { ModelRequest } from '../protocol/types.ts';
 import type { Answered } from './types.ts';
 
 /** The one place where live traffic and the canary get a verdict, so that they cannot disagree. */
-export function judgeOutcome(contract: Contract, model: Model, request: ModelRequest, outcome: Answered): Verdict {
+export function judgeOutcome(
+  contract: Contract,
+  model: Model,
+  request: ModelRequest,
+  outcome: Answered,
+  called?: string,
+): Verdict {
   switch (outcome.kind) {
     case 'reply':
       return contract.judge(outcome.completion.choices, {
         ...judgeContext(request),
         templateOpensThink: model.templateOpensThink,
+        called,
       });
     case 'bad_output':
       return {

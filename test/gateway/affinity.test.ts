@@ -115,6 +115,60 @@ test('a history that the provider keeps is followed by its id', async () => {
   });
 });
 
+test('a conversation is known however its client writes the last turn back', async () => {
+  const { converse, control } = await startModels('chat');
+  const long = 'A long question. '.repeat(600);
+  const call = (id: string) => [
+    { role: 'assistant', tool_calls: [{ id, function: { name: 'read' } }] },
+    { role: 'tool', tool_call_id: id, content: 'ok' },
+  ];
+  const write = (content: unknown) => (history: object[]) => Object.assign(history[1]!, { content });
+  const cases: [() => Said, (history: object[]) => unknown, string?][] = [
+    [() => ({ text: `<think>${long}</think>\n\nFine.` }), write('Fine.')],
+    [() => ({ text: 'Fine.' }), write('<think>Hm.</think>\nFine.')],
+    [() => ({ text: '```json\n{"a": 1}\n```' }), write('{"a":1}')],
+    [() => ({ text: 'Version 4, from July.' }), write([{ text: 'Version 4' }, { text: ', from July.' }])],
+    [
+      () => ({ text: 'Fine.' }),
+      (history) => Object.assign(history[0]!, { cache_control: { type: 'ephemeral' } }),
+      long,
+    ],
+    [() => ({ call: 'call_0' }), (history) => history.splice(1, 2, ...call(step().call!))],
+    [step, (history) => history.push(...call(step().call!))],
+    [
+      step,
+      (history) => history.push({ role: 'assistant', content: 'Not reviewed.' }, { role: 'user', content: 'Again.' }),
+    ],
+    [step, (history) => history.shift()],
+  ];
+  for (const [at, [say, rewrite, padding = '']] of cases.entries()) {
+    control.say = say;
+    const stayed = await times(6, async (index) => {
+      const turn = converse(`Question ${at} ${index} ${padding}`);
+      const { model } = await turn();
+      rewrite(turn.history);
+      return (await turn()).model === model;
+    });
+    expect([at, stayed]).toEqual([at, Array(6).fill(true)]);
+  }
+});
+
+test("an agent's last word passes after a payload that only the provider's history shows, until the user speaks again", async () => {
+  const route = { contract: { agent: true, tool: 'read', schema: { type: 'object' } }, fixtures: 'none' };
+  const { gateway, control, dialect } = await startModels('responses', { route });
+  const turn = (said: Said, input: unknown, after?: { body: { id: string } }) => {
+    control.say = () => said;
+    return gateway.send('POST', dialect.path, { tools: dialect.tools, input, previous_response_id: after?.body.id });
+  };
+  const done = { text: 'Done.' };
+  const result = [{ type: 'function_call_output', call_id: 'call_1', output: 'ok' }];
+  const called = await turn(step(), 'Review the change.');
+  const ended = await turn(done, result, called);
+  const next = await turn(done, 'Now the other change.', ended);
+  const unknown = await turn(done, result, { body: { id: 'resp_unknown' } });
+  expect([called, ended, next, unknown].map(({ status }) => status)).toEqual([200, 200, 400, 400]);
+});
+
 test('a named conversation keeps its model when its history is rewritten', async () => {
   const { converse } = await startModels('chat');
   await times(9, async (index) => {

@@ -179,7 +179,7 @@ describe('a live stream', () => {
       expect(text === frames.join('')).toBe(true);
       expect(completionOf(outcome)).toMatchObject({
         usage: { total_tokens: 3 },
-        choices: [{ content: expect.stringMatching(/^\d{400}$/) }],
+        choices: [{ content: expect.stringMatching(/^\d{596}1999$/) }],
       });
     },
   );

@@ -2,36 +2,26 @@ import { randomUUID } from 'node:crypto';
 import type { Choice } from '../../contract/types.ts';
 import { isObject, parseJson } from '../../json/object.ts';
 import { scanJson } from '../../json/scan.ts';
-import { reachedTokenLimit, showsItsEnd, startsAnAnswer } from '../completeness.ts';
-import { broken, isProviderError, textOf } from '../reading.ts';
+import { doubtOf, reachedTokenLimit, showsItsEnd } from '../completeness.ts';
+import { declaredBy } from '../declared.ts';
+import { isSpoiled, readFinish } from '../finish.ts';
+import {
+  broken,
+  isListedError,
+  isProviderError,
+  MAX_PIECES,
+  nameOf,
+  TOO_MANY_PIECES,
+  textOf,
+  uncheckable,
+} from '../reading.ts';
 import type { Completion, ReadOptions, ReadResult, ReplyAccumulator, Usage } from '../types.ts';
 import { readUsage } from '../usage.ts';
 import { ChoiceAccumulator } from './choice-accumulator.ts';
-import { isSpoiled, readFinish } from './finish.ts';
 import { type ChatRequest, MAX_CHOICES } from './request.ts';
 
-const TOKEN_LIMITS = ['max_tokens', 'max_completion_tokens'];
-/** Of a value that is passed on as it is. A deeper one could overflow the stack when it is written out. */
+/** Of a frame that structured values are kept from. */
 const MAX_DEPTH = 64;
-const NAME_CHARS = 256;
-
-const name = (given: unknown): string => (typeof given === 'string' ? given.slice(0, NAME_CHARS) : '');
-
-/** Why no contract may pass a choice, whatever its text. */
-interface Doubt {
-  code: string;
-  detail: string;
-}
-
-/** `marked` is whether a finish reason marks the choice's end. */
-function doubtOf({ finish, finishWord }: ChoiceAccumulator, choice: Choice, marked: boolean): Doubt | undefined {
-  if (finish === 'malformed') {
-    return { code: 'unparseable', detail: `The provider could not read the model's tool call (${finishWord}).` };
-  }
-  if ((marked && finish !== 'unknown') || showsItsEnd(choice)) return undefined;
-  const ended = marked ? `the unknown finish reason ${JSON.stringify(finishWord)}` : 'no finish reason';
-  return { code: 'unfinished', detail: `The reply ended with ${ended}, and is not plainly a whole answer.` };
-}
 
 /**
  * Builds a completion from a whole reply or from a stream's chunks, by the same rules. It keeps every choice that comes,
@@ -49,12 +39,17 @@ export class CompletionAccumulator implements ReplyAccumulator {
   private readonly choices: ChoiceAccumulator[] = [];
   /** A stream's frames from the first with a part that has no normalised form, so that a person can read that part. */
   private evidence: string | undefined = undefined;
+  private pieces = 0;
   private source = '';
   private sound: boolean | undefined = undefined;
   private readonly request: ChatRequest;
 
   constructor(private readonly options: ReadOptions) {
     this.request = options.request as ChatRequest;
+  }
+
+  get spoiled(): boolean {
+    return this.choices.some((draft) => isSpoiled(draft.finish));
   }
 
   readWhole(text: string): ReadResult {
@@ -79,16 +74,15 @@ export class CompletionAccumulator implements ReplyAccumulator {
 
   /** Takes a whole reply or one chunk, and the text that it was parsed from. */
   private add(parsed: unknown, source: string, streamed: boolean): ReadResult | undefined {
-    if (Array.isArray(parsed) && isObject(parsed[0]) && isProviderError(parsed[0]))
-      return { kind: 'error', body: parsed };
+    if (isListedError(parsed)) return { kind: 'error', body: parsed };
     if (!isObject(parsed)) return broken(`${streamed ? 'a frame of the stream' : 'the reply'} is not a JSON object`);
-    if (isProviderError(parsed) && !this.spoiled(parsed.choices)) return { kind: 'error', body: parsed };
+    if (isProviderError(parsed) && !this.isExplained(parsed.choices)) return { kind: 'error', body: parsed };
     this.source = source;
     this.sound = undefined;
     // Azure's first chunk has all of these empty.
-    this.id ||= name(parsed.id);
-    this.model ||= name(parsed.model);
-    this.fingerprint ||= name(parsed.system_fingerprint);
+    this.id ||= nameOf(parsed.id);
+    this.model ||= nameOf(parsed.model);
+    this.fingerprint ||= nameOf(parsed.system_fingerprint);
     if (Number.isSafeInteger(parsed.created)) this.created ||= parsed.created as number;
     this.addUsage(parsed.usage ?? (isObject(parsed.x_groq) ? parsed.x_groq.usage : undefined));
 
@@ -107,37 +101,29 @@ export class CompletionAccumulator implements ReplyAccumulator {
 
   /** `closed` is whether the provider marked the end: with `[DONE]`, or by closing the JSON of a whole reply. */
   private end(closed: boolean, raw: string | undefined): ReadResult {
-    const { request, model, judged, relayed, format } = this.options;
+    const { request, model, judged, format } = this.options;
+    const declared = declaredBy(request);
     const choices: Choice[] = [];
     let foreign: string | undefined;
-    let cut = false;
-    let doubt: Doubt | undefined;
+    let doubt: ReadResult | undefined;
     for (const draft of this.choices) {
       if (!draft) continue;
-      const choice = draft.toChoice();
+      const choice = draft.toChoice(declared);
       if (!draft.finish && !closed) return broken('the stream ended in the middle of the reply');
       foreign ??= draft.foreign;
-      if (judged && !foreign) {
-        const marked = draft.finish && (closed || !draft.ranOn);
-        if (!marked && !showsItsEnd(choice) && startsAnAnswer(choice, format)) cut = true;
-        else doubt ??= doubtOf(draft, choice, Boolean(marked));
+      // One choice's bad output counts for more than another's cut.
+      if (judged && !foreign && doubt?.kind !== 'bad_output') {
+        const finish = closed || !draft.ranOn || draft.finish === 'malformed' ? draft.finish : undefined;
+        doubt = doubtOf(choice, finish, draft.finishWord, format) ?? doubt;
       }
       choices.push(choice);
     }
     if (choices.length === 0) return broken('the reply has no choices');
-    if (doubt) return { kind: 'bad_output', ...doubt, output: choices.map(textOf).join('\n\n') || raw };
-    if (cut) return broken('the reply stops short of its end');
-    // Without a contract such a part can pass, but only in the provider's own words.
-    if (foreign && (judged || !(request.stream ? relayed && raw === undefined : raw))) {
-      const output = raw ?? JSON.stringify(choices) + (this.evidence ?? '');
-      return {
-        kind: 'bad_output',
-        code: 'unparseable',
-        detail: `The reply holds ${foreign}, which cannot be checked.`,
-        output,
-      };
-    }
-    if (judged && this.usage && reachedTokenLimit(this.options, TOKEN_LIMITS, this.usage, choices.length)) {
+    if (doubt?.kind === 'bad_output') return { ...doubt, output: choices.map(textOf).join('\n\n') || raw };
+    const stopped =
+      doubt ?? uncheckable(foreign, raw, this.options, () => JSON.stringify(choices) + (this.evidence ?? ''));
+    if (stopped) return stopped;
+    if (judged && this.usage && reachedTokenLimit(this.options, this.usage, choices.length)) {
       for (const choice of choices)
         if (choice.finish !== 'content_filter' && !showsItsEnd(choice)) choice.finish = 'length';
     }
@@ -159,28 +145,28 @@ export class CompletionAccumulator implements ReplyAccumulator {
   }
 
   /** An error beside or after such a finish only explains it, as OpenRouter's "Token limit reached" does. */
-  private spoiled(choices: unknown): boolean {
+  private isExplained(choices: unknown): boolean {
     const given = Array.isArray(choices) ? choices.filter(isObject).map(readFinish) : [];
-    return given.some(isSpoiled) || this.choices.some((draft) => isSpoiled(draft.finish));
+    return given.some(isSpoiled) || this.spoiled;
   }
 
   private addChoice(given: unknown, at: number, streamed: boolean): ReadResult | undefined {
     if (!isObject(given)) return broken('a choice is not an object');
-    if (given.error && isProviderError(given) && !this.spoiled([given])) return { kind: 'error', body: given };
+    if (given.error && isProviderError(given) && !this.isExplained([given])) return { kind: 'error', body: given };
     const index = streamed ? (given.index ?? at) : at;
     if (typeof index !== 'number' || !Number.isInteger(index) || index < 0 || index >= MAX_CHOICES) {
       return broken(`a choice's index is not from 0 to ${MAX_CHOICES - 1}`, false);
     }
     const { delta, message, logprobs, finish_reason: reason } = given;
     const finish = readFinish(given);
-    if (finish === 'aborted' && !this.spoiled([]))
-      return broken(`the provider broke off the reply (${name(reason).split(':', 1)[0]})`);
+    if (finish === 'aborted' && !this.spoiled)
+      return broken(`the provider broke off the reply (${nameOf(reason).split(':', 1)[0]})`);
     // Moonshot puts a stream's usage here.
     this.addUsage(given.usage);
 
     this.choices[index] ??= new ChoiceAccumulator(this.request, () => this.soundFrame());
     const draft = this.choices[index];
-    const before = draft.size;
+    const { size: before, pieces } = draft;
     if (streamed && delta && !isObject(delta)) return broken('a delta is not an object');
     // Some streams repeat the message so far beside each delta, or at their end.
     if (isObject(delta) && (streamed || !isObject(message))) draft.addMessage(delta, true);
@@ -191,12 +177,14 @@ export class CompletionAccumulator implements ReplyAccumulator {
     }
     if (draft.size > before && draft.finish) draft.ranOn = true;
     this.size += draft.size - before;
+    this.pieces += draft.pieces - pieces;
+    if (this.pieces > MAX_PIECES) return TOO_MANY_PIECES;
 
     if (isObject(logprobs)) draft.addLogprobs(logprobs);
     // A later `stop` never hides how the reply really ended.
     if (finish && !isSpoiled(draft.finish) && (draft.finish !== 'unknown' || isSpoiled(finish))) {
       draft.finish = finish;
-      draft.finishWord = name(given.native_finish_reason ?? reason);
+      draft.finishWord = nameOf(given.native_finish_reason ?? reason);
     }
     if (streamed && this.options.relayed) draft.forget();
     else if (streamed && draft.foreign) this.evidence ??= '';

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import type { Choice, ToolCall } from '../../contract/types.ts';
+import type { Choice, Declared, ToolCall } from '../../contract/types.ts';
 import { isObject } from '../../json/object.ts';
-import { MARK_CHARS } from '../conversation.ts';
-import type { Finish } from './finish.ts';
+import type { Finish } from '../finish.ts';
+import { absentArguments, NO_ARGUMENTS } from '../no-arguments.ts';
+import { MAX_PIECES } from '../reading.ts';
+import { endOf } from '../text-mark.ts';
 import { addReasoning, type Reasoning } from './reasoning.ts';
 import type { ChatRequest } from './request.ts';
 
@@ -12,22 +14,12 @@ const OBJECT_BYTES = 64;
 
 /** Where a legacy `function_call` is gathered, apart from any tool call. */
 const LEGACY_INDEX = -1;
-const NO_ARGUMENTS = /^\s*(?:null\s*)?$/;
 
 const present = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
 
 function repeatsCall(legacy: unknown, calls: unknown): boolean {
   const first = Array.isArray(calls) && isObject(calls[0]) ? calls[0].function : undefined;
   return isObject(first) && isObject(legacy) && first.name === legacy.name && first.arguments === legacy.arguments;
-}
-
-function hasParameters(request: ChatRequest, name: string): boolean {
-  const offered = [request.field('tools'), request.field('functions')].flat().filter(isObject);
-  const { parameters } =
-    offered.map((tool) => (isObject(tool.function) ? tool.function : tool)).find((tool) => tool.name === name) ?? {};
-  if (!isObject(parameters)) return false;
-  const { properties, $ref, anyOf, oneOf, allOf } = parameters;
-  return Boolean($ref ?? anyOf ?? oneOf ?? allOf) || (isObject(properties) && Object.keys(properties).length > 0);
 }
 
 /** One choice, built up from a whole message or from a stream's deltas. */
@@ -56,12 +48,16 @@ export class ChoiceAccumulator {
     private readonly soundFrame: () => boolean,
   ) {}
 
+  get pieces(): number {
+    return this.toolCalls.length + this.annotations.length;
+  }
+
   addMessage(message: Record<string, unknown>, isDelta: boolean): void {
     const { content, refusal, tool_calls: calls } = message;
     if (Array.isArray(content)) for (const part of content) this.addPart(part);
     else this.addText('content', content);
     if (refusal) this.addText('refusal', refusal);
-    if (Array.isArray(calls)) for (const call of calls) this.addCall(call, isDelta);
+    if (Array.isArray(calls)) for (const call of calls.slice(0, MAX_PIECES + 1)) this.addCall(call, isDelta);
     else if (calls) this.reject('tool calls that are not a list');
 
     this.size += addReasoning(this.reasoning, message, isDelta);
@@ -101,22 +97,21 @@ export class ChoiceAccumulator {
     }
   }
 
-  /** Forgets what a live stream has no more use for: all but the start of its text. */
+  /** Forgets what a live stream has no more use for: all but the end of its text. */
   forget(): void {
-    this.content &&= this.content.slice(0, 2 * MARK_CHARS);
+    this.content &&= endOf(this.content);
     this.logprobs = undefined;
     this.reasoning = {};
     this.annotations = [];
   }
 
-  toChoice(): Choice {
+  toChoice(declared: Declared): Choice {
     const { content, refusal, toolCalls, logprobs, reasoning, annotations } = this;
     for (const call of toolCalls) {
       call.id ||= `call_${randomUUID()}`;
       if (!call.function.name) this.reject('a tool call with no name');
-      // For a tool that has parameters, missing arguments may be lost findings, so they stay missing.
       if (NO_ARGUMENTS.test(call.function.arguments)) {
-        call.function.arguments = this.finish && !hasParameters(this.request, call.function.name) ? '{}' : '';
+        call.function.arguments = this.finish ? absentArguments(declared, call.function.name) : '';
       }
     }
     // Gemini ends a tool call with `stop`, and clients look for `tool_calls` before they run one.

@@ -1,4 +1,5 @@
 import { Type } from '@sinclair/typebox';
+import { bearerHeaders } from '../bearer.ts';
 import { ErrorBody, openAiError } from '../openai-error.ts';
 import { SSE_COMMENT } from '../sse.ts';
 import type { ModelRequest, Protocol } from '../types.ts';
@@ -29,7 +30,9 @@ export const chat: Protocol = {
   path: '/chat/completions',
   schemas: { request, reply, error: ErrorBody },
   settings: new Set(SETTINGS.split(/\s+/)),
+  tokenLimits: ['max_tokens', 'max_completion_tokens'],
   jsonMode: { response_format: { type: 'json_object' } },
+  headers: bearerHeaders,
   idPrefix: 'chatcmpl-',
   parse: (bytes, maxDepth) => parseChat(chat, bytes, maxDepth),
   build,

@@ -3,20 +3,25 @@ import type { Choice } from '../../contract/types.ts';
 import { listOf, membersOf } from '../../json/access.ts';
 import { isObject, parseJson } from '../../json/object.ts';
 import { scanJson } from '../../json/scan.ts';
-import { broken, isProviderError, textOf } from '../reading.ts';
+import { doubtOf } from '../completeness.ts';
+import {
+  broken,
+  isListedError,
+  isProviderError,
+  MAX_DEPTH,
+  MAX_PIECES,
+  nameOf,
+  TOO_MANY_PIECES,
+  textOf,
+  uncheckable,
+} from '../reading.ts';
 import { sseEvent } from '../sse.ts';
 import type { Body, Completion, ReadOptions, ReadResult, ReplyAccumulator, Usage } from '../types.ts';
 import { Block, contentOf } from './blocks.ts';
-import { doubtOf, finishOf, isSpoiled, prefillOf, readStop, type Stop, wasCut } from './stop.ts';
+import { finishOf, isSpoiled, prefillOf, readStop, type Stop, wasCut } from './stop.ts';
 import { writtenInputs } from './tool-input.ts';
 import { mergeUsage } from './usage.ts';
 
-/** Of a value that is passed on as it is. A deeper one could overflow the stack when it is written out. */
-const MAX_DEPTH = 256;
-/** Of blocks and citations together. Each is written out by itself, so a megabyte of empty ones would stall the process. */
-const MAX_PIECES = 2048;
-const TOO_MANY = broken(`the reply has more than ${MAX_PIECES} blocks and citations`, false);
-const NAME_CHARS = 256;
 /** The start of such a block is no token yet. Hidden thinking may follow it, for minutes and in silence. */
 const STARTS_EMPTY = new Set<unknown>(['text', 'thinking']);
 const EVENT_NAME = /^[\w.]{1,64}$/;
@@ -30,7 +35,6 @@ const WIRE_FIELDS = [
   'diagnostics',
 ];
 
-const name = (given: unknown): string => (typeof given === 'string' ? given.slice(0, NAME_CHARS) : '');
 const isTooDeep = (json: string): boolean =>
   json.length > MAX_DEPTH && scanJson(Buffer.from(json), { maxDepth: MAX_DEPTH }).kind === 'too_deep';
 
@@ -54,10 +58,15 @@ export class MessageAccumulator implements ReplyAccumulator {
 
   constructor(private readonly options: ReadOptions) {}
 
+  get spoiled(): boolean {
+    return isSpoiled(this.stop);
+  }
+
   readWhole(text: string): ReadResult {
     const message = parseJson(text);
+    if (isListedError(message)) return { kind: 'error', body: message };
     if (!isObject(message)) return broken('the reply is not a JSON object');
-    if (isProviderError(message)) return { kind: 'error', body: message };
+    if (isProviderError(message) && !isSpoiled(readStop(message.stop_reason))) return { kind: 'error', body: message };
     if (!Array.isArray(message.content))
       return broken('the reply is not a message of the Messages API', !message.choices);
     if (isTooDeep(text)) return broken('the reply is nested too deeply', false);
@@ -66,11 +75,11 @@ export class MessageAccumulator implements ReplyAccumulator {
 
   addEvent(event: unknown, data: string): ReadResult | undefined {
     this.repeated = false;
-    if (data === '[DONE]') return this.endStream();
+    if (data === '[DONE]') return this.stop ? this.end(undefined) : this.endUnmarked();
     if (!isObject(event)) return broken('an event of the stream is not a JSON object');
     if (event.type === 'content_block_delta') return this.addDelta(event, data);
     if (event.type === 'error' || (event.type === undefined && isProviderError(event)))
-      return isSpoiled(this.stop) ? this.end(undefined) : { kind: 'error', body: event };
+      return this.spoiled ? this.end(undefined) : { kind: 'error', body: event };
     if (typeof event.type !== 'string' || !EVENT_NAME.test(event.type))
       return broken('the stream is not in the Messages API', false);
     if (isTooDeep(data)) return broken('an event is nested too deeply', false);
@@ -80,11 +89,17 @@ export class MessageAccumulator implements ReplyAccumulator {
   /** Clients go by an event's name, which some servers leave out. */
   frame(event: unknown, data: string): string {
     if (!isObject(event) || this.repeated || event.type === 'message_stop') return '';
-    return sseEvent(name(event.type ?? 'error'), data.replaceAll('\n', ' '));
+    return sseEvent(nameOf(event.type ?? 'error'), data.replaceAll('\n', ' '));
   }
 
   endStream(): ReadResult {
     return this.stop ? this.end(undefined) : broken('the stream ended in the middle of the reply');
+  }
+
+  /** A relay's `[DONE]` with no stop reason before it. Output that no ending could mend is the model's all the same. */
+  private endUnmarked(): ReadResult {
+    const result = this.end(undefined);
+    return result.kind === 'bad_output' ? result : this.endStream();
   }
 
   /** An event of any other type is ignored, as the API asks. */
@@ -113,13 +128,13 @@ export class MessageAccumulator implements ReplyAccumulator {
   private startStream(message: unknown, data: string): ReadResult | undefined {
     if (!isObject(message)) return broken('the stream starts with no message');
     if (this.id === undefined) return this.start(message, data, ['message', 'content']);
-    this.repeated = name(message.id) === this.id && this.blocks.size === 0 && listOf(message.content).length === 0;
+    this.repeated = nameOf(message.id) === this.id && this.blocks.size === 0 && listOf(message.content).length === 0;
     return this.repeated ? undefined : broken('the stream holds a second message');
   }
 
   private start(message: Body, source: string, path: string[]): ReadResult | undefined {
-    this.id = name(message.id);
-    this.model = name(message.model);
+    this.id = nameOf(message.id);
+    this.model = nameOf(message.model);
     const inputAt = writtenInputs(source, path);
     for (const [index, block] of listOf(message.content).entries()) {
       const result = this.addBlock(index, block, () => inputAt(index));
@@ -134,11 +149,11 @@ export class MessageAccumulator implements ReplyAccumulator {
     if (this.blocks.has(index)) return broken('the stream starts a content block twice');
     const { type, text, input, to, citations } = fields;
     this.pieces += 1 + listOf(citations).length;
-    if (this.pieces > MAX_PIECES) return TOO_MANY;
+    if (this.pieces > MAX_PIECES) return TOO_MANY_PIECES;
     if (type === 'text' && typeof (text ?? '') !== 'string') this.foreign ??= 'a text block whose text is no string';
-    if (type === 'tool_use' && !name(fields.name)) this.foreign ??= 'a tool call with no name';
+    if (type === 'tool_use' && !nameOf(fields.name)) this.foreign ??= 'a tool call with no name';
     // From here on, another model than the one that began is answering.
-    if (type === 'fallback' && isObject(to)) this.model = name(to.model);
+    if (type === 'fallback' && isObject(to)) this.model = nameOf(to.model);
     const hasInput = type === 'tool_use' && input !== undefined && input !== null;
     // Some relays pass on chat's arguments as a string.
     const json = hasInput ? (typeof input === 'string' ? input : writtenInput()) : undefined;
@@ -152,12 +167,12 @@ export class MessageAccumulator implements ReplyAccumulator {
     const keep = !this.options.relayed;
     if (keep && (delta.type === 'citations_delta' || delta.type === 'compaction_delta')) {
       if (isTooDeep(data)) return broken('an event is nested too deeply', false);
-      if (++this.pieces > MAX_PIECES) return TOO_MANY;
+      if (++this.pieces > MAX_PIECES) return TOO_MANY_PIECES;
       this.kept += data.length;
     }
     const added = block.add(delta, keep);
     if (added === undefined)
-      this.foreign ??= `a delta of the type ${JSON.stringify(name(delta.type))} in a ${name(block.fields.type)} block`;
+      this.foreign ??= `a delta of the type ${JSON.stringify(nameOf(delta.type))} in a ${nameOf(block.fields.type)} block`;
     this.size += added ?? 1;
     return undefined;
   }
@@ -169,9 +184,9 @@ export class MessageAccumulator implements ReplyAccumulator {
     // A later `end_turn` never hides how the reply really ended.
     if (!stop || isSpoiled(this.stop) || (this.stop === 'unknown' && !isSpoiled(stop))) return undefined;
     if (stop === 'aborted')
-      return broken(`the provider broke off the reply (${name(fields.stop_reason).split(':', 1)[0]})`);
+      return broken(`the provider broke off the reply (${nameOf(fields.stop_reason).split(':', 1)[0]})`);
     this.stop = stop;
-    this.wire.stop_reason = name(fields.stop_reason);
+    this.wire.stop_reason = nameOf(fields.stop_reason);
     return undefined;
   }
 
@@ -185,19 +200,15 @@ export class MessageAccumulator implements ReplyAccumulator {
     const finish = finishOf(stop, content.toolCalls.length > 0);
     const explanation = finish === 'content_filter' && isObject(wire.stop_details) && wire.stop_details.explanation;
     const choice: Choice = { ...content, refusal: typeof explanation === 'string' ? explanation : null, finish };
-    // Without a contract such a part can pass, but only in the provider's own words.
-    const asSent = options.request.stream ? options.relayed && raw === undefined : raw !== undefined;
-    if (this.foreign && (options.judged || !asSent)) {
-      const detail = `The reply holds ${this.foreign}, which cannot be checked.`;
-      return { kind: 'bad_output', code: 'unparseable', detail, output: raw ?? textOf(choice) };
-    }
+    const unchecked = uncheckable(this.foreign, raw, options, () => textOf(choice));
+    if (unchecked) return unchecked;
     if (options.judged) {
       const prefill = prefillOf(choice, options);
       if (prefill) {
         choice.content = prefill + choice.content;
         wire.prefill = prefill;
       }
-      const doubt = doubtOf(choice, stop, wire.stop_reason, options);
+      const doubt = doubtOf(choice, stop, nameOf(wire.stop_reason), options.format);
       if (doubt) return doubt;
       if (wasCut(choice, usage, options)) choice.finish = 'length';
     }

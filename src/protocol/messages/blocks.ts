@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Choice, Part, ToolCall } from '../../contract/types.ts';
 import { parseJson } from '../../json/object.ts';
-import { MARK_CHARS } from '../conversation.ts';
+import { endOf } from '../text-mark.ts';
 import type { Body } from '../types.ts';
 
-/** A live stream's text is kept only as far as it names the conversation, with room for white space before that. */
-const KEPT_CHARS = 2 * MARK_CHARS;
 const STARTS_ANSWER = /^\s*[[{`]/;
 
 /** One content block, as it stands after the deltas so far. */
@@ -25,7 +23,10 @@ export class Block {
     const { fields } = this;
     switch (delta.type) {
       case 'text_delta':
-        return fields.type === 'text' ? this.append(delta.text, keep || this.streamed.length < KEPT_CHARS) : undefined;
+        if (fields.type !== 'text') return undefined;
+        // Of a live stream's text, only the end is needed, to know the conversation by.
+        if (!keep) this.streamed = endOf(this.streamed);
+        return this.append(delta.text, true);
       case 'input_json_delta':
         return fields.type === 'text' ? undefined : this.append(delta.partial_json, keep || fields.type === 'tool_use');
       case 'thinking_delta':
@@ -101,7 +102,7 @@ export function contentOf(blocks: Block[], answersInJson: boolean): Pick<Choice,
     if (type === 'text') {
       const { text, textFields: wire } = block;
       if (index >= start) content = (content ?? '') + text;
-      return { kind: index >= start ? 'text' : 'aside', text, ...(wire && { wire }) };
+      return { kind: index >= start ? 'text' : 'aside', text, ...(wire && { wire, cited: true }) };
     }
     if (type !== 'tool_use') return { kind: 'opaque', wire: block.opaque };
     const id = typeof given === 'string' && given && !calls.has(given) ? given : `toolu_${randomUUID()}`;

@@ -1,6 +1,7 @@
 import { membersOf, objectsOf } from '../../json/access.ts';
 import { isObject } from '../../json/object.ts';
-import { answerBefore, type Declarations, earlierCall, formatSchema, textsOf } from '../declarations.ts';
+import { textsOf } from '../content.ts';
+import { answerBefore, type Declarations, earlierCall, formatSchema } from '../declarations.ts';
 
 type Message = Record<string, unknown>;
 
@@ -9,6 +10,8 @@ const isFromUser = ({ role, content }: Message): boolean =>
   role === 'user' && !objectsOf(content).some(({ type }) => type === 'tool_result');
 
 export const messagesDeclarations: Declarations = {
+  fields: ['output_config', 'output_format', 'tools', 'tool_choice'],
+
   output(request) {
     const { type, schema } = membersOf(
       membersOf(request.field('output_config')).format ?? request.field('output_format'),
@@ -27,6 +30,8 @@ export const messagesDeclarations: Declarations = {
       name,
       schema: isObject(schema) ? schema : undefined,
     })),
+
+  hidesTools: (request) => objectsOf(request.field('mcp_servers')).length > 0,
 
   history(request) {
     const messages = objectsOf(request.field('messages'));

@@ -1,3 +1,4 @@
+import { asList } from '../../json/access.ts';
 import { isObject } from '../../json/object.ts';
 import type { IdentityRules } from '../identity-rules.ts';
 
@@ -7,7 +8,7 @@ export const messagesIdentity: IdentityRules = {
   ignored: ['metadata'],
   continuedBy: [],
   kindOf({ role, content }) {
-    const types = [content].flat().map((block) => isObject(block) && block.type);
+    const types = asList(content).map((block) => isObject(block) && block.type);
     if (types.includes('tool_use') || types.includes('tool_result')) return 'step';
     return role === 'assistant' ? 'reply' : 'prompt';
   },

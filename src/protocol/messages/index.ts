@@ -31,6 +31,8 @@ const error = Type.Object(
   { description: "An error, in Anthropic's shape" },
 );
 const PIECES: unknown[] = ['text_delta', 'thinking_delta', 'input_json_delta'];
+/** The API requires a version, and this is the only one that is current. */
+const VERSION = '2023-06-01';
 const PING = event('ping');
 
 /** Anthropic's Messages. */
@@ -39,7 +41,9 @@ export const messages: Protocol = {
   path: '/messages',
   schemas: { request, reply, error },
   settings: new Set(['max_tokens', 'output_config', 'stop_sequences', 'temperature', 'thinking', 'top_k', 'top_p']),
+  tokenLimits: ['max_tokens'],
   jsonMode: undefined,
+  headers: (apiKey) => ({ 'anthropic-version': VERSION, ...(apiKey && { 'x-api-key': apiKey }) }),
   idPrefix: 'msg_',
   parse: (bytes, maxDepth) => parseMessages(messages, bytes, maxDepth),
   build,

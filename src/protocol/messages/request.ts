@@ -20,11 +20,12 @@ const ACTED_ON = new Set([
 const DEFAULT_MAX_TOKENS = 4096;
 
 /** All the text in some content. An agent reads a diff with a tool, so that includes tool results, and text documents. */
-function textsIn(content: unknown): string[] {
-  if (typeof content === 'string') return [content];
-  if (Array.isArray(content)) return content.flatMap(textsIn);
-  if (!isObject(content)) return [];
-  return textsIn(content.type === 'text' ? (content.text ?? content.data) : (content.content ?? content.source));
+function textsIn(content: unknown, texts: string[] = []): string[] {
+  if (typeof content === 'string') texts.push(content);
+  else if (Array.isArray(content)) for (const each of content) textsIn(each, texts);
+  else if (isObject(content))
+    textsIn(content.type === 'text' ? (content.text ?? content.data) : (content.content ?? content.source), texts);
+  return texts;
 }
 
 export class MessagesRequest extends ScannedRequest {

@@ -1,8 +1,7 @@
 import type { Choice } from '../../contract/types.ts';
-import { type Finish, isSpoiled as isSpoiledFinish, readFinish } from '../chat/finish.ts';
-import { reachedTokenLimit, showsItsEnd, startsAnAnswer } from '../completeness.ts';
-import { broken, textOf } from '../reading.ts';
-import type { ReadOptions, ReadResult, Usage } from '../types.ts';
+import { reachedTokenLimit, showsItsEnd } from '../completeness.ts';
+import { type Finish, isSpoiled as isSpoiledFinish, readWord } from '../finish.ts';
+import type { ReadOptions, Usage } from '../types.ts';
 import type { MessagesRequest } from './request.ts';
 
 export type Stop = Finish | 'paused';
@@ -13,7 +12,7 @@ const PAUSES = new Set<unknown>(['pause_turn', 'compaction', 'server_timeout']);
 /** Relays pass on the word of whichever provider is behind them, so chat's are known too. */
 export function readStop(reason: unknown): Stop | undefined {
   if (reason === 'schema_enforcement_failed') return 'malformed';
-  return PAUSES.has(reason) ? 'paused' : readFinish({ finish_reason: reason });
+  return PAUSES.has(reason) ? 'paused' : readWord(reason);
 }
 
 export const isSpoiled = (stop: Stop | undefined): boolean => stop !== 'paused' && isSpoiledFinish(stop);
@@ -31,29 +30,8 @@ export function prefillOf({ content }: Choice, { request, format }: ReadOptions)
   return content.trimStart().startsWith(prefill.trimEnd()) ? '' : prefill;
 }
 
-/** Why no contract may judge a choice that ended so, if there is a reason. */
-export function doubtOf(
-  choice: Choice,
-  stop: Stop | undefined,
-  reason: unknown,
-  options: ReadOptions,
-): ReadResult | undefined {
-  const bad = (code: string, detail: string): ReadResult => ({
-    kind: 'bad_output',
-    code,
-    detail,
-    output: textOf(choice),
-  });
-  const word = JSON.stringify(String(reason).slice(0, 64));
-  if (stop === 'malformed') return bad('unparseable', `The provider found the model's output malformed (${word}).`);
-  if ((stop && stop !== 'unknown') || showsItsEnd(choice)) return undefined;
-  if (!stop && startsAnAnswer(choice, options.format)) return broken('the reply stops short of its end');
-  const ended = stop ? `the unknown stop reason ${word}` : 'no stop reason';
-  return bad('unfinished', `The reply ended with ${ended}, and is not plainly a whole answer.`);
-}
-
 /** Whether the token limit cut a reply that its provider says ended by itself. */
 export function wasCut(choice: Choice, usage: Usage | undefined, options: ReadOptions): boolean {
   if (!usage || (choice.finish !== 'stop' && choice.finish !== 'tool_calls')) return false;
-  return reachedTokenLimit(options, ['max_tokens'], usage) && !showsItsEnd(choice);
+  return reachedTokenLimit(options, usage) && !showsItsEnd(choice);
 }

@@ -20,7 +20,7 @@ function figuresAndLabels(given: Record<string, unknown>): Usage {
 
 /** A stream reports usage more than once, as totals so far. Some relays end with zeros for what they reported at the start. */
 export function mergeUsage(earlier: Usage | undefined, given: Record<string, unknown>): Usage {
-  const usage = { ...NO_USAGE, ...earlier };
+  const usage = earlier ?? { ...NO_USAGE };
   // A relay's own totals would make `tokensOf` read this as another API's usage.
   const {
     total_tokens: _total,

@@ -1,5 +1,5 @@
 import { isObject, parseJson } from '../../json/object.ts';
-import { broken, isProviderError } from '../reading.ts';
+import { broken, isListedError, isProviderError, MAX_PIECES, TOO_MANY_PIECES } from '../reading.ts';
 import { sseEvent } from '../sse.ts';
 import type { Body, ReadOptions, ReadResult, ReplyAccumulator } from '../types.ts';
 import { readResponse } from './read.ts';
@@ -33,13 +33,13 @@ export class ResponseAccumulator implements ReplyAccumulator {
 
   readWhole(text: string): ReadResult {
     const parsed = parseJson(text);
-    if (Array.isArray(parsed) && isObject(parsed[0]) && isProviderError(parsed[0]))
-      return { kind: 'error', body: parsed };
+    if (isListedError(parsed)) return { kind: 'error', body: parsed };
     return isObject(parsed) ? readResponse(parsed, text, this.options) : broken('the reply is not a JSON object');
   }
 
   addEvent(event: unknown, data: string): ReadResult | undefined {
-    if (data === '[DONE]') return this.endStream();
+    if (data === '[DONE]') return this.endUnmarked();
+    if (this.items.count > MAX_PIECES) return TOO_MANY_PIECES;
     if (!isObject(event)) return broken('an event of the stream is not a JSON object');
     const { type, delta, item, response } = event;
     if (typeof delta === 'string') {
@@ -77,6 +77,13 @@ export class ResponseAccumulator implements ReplyAccumulator {
     return broken('the stream ended in the middle of the reply');
   }
 
+  /** A relay's `[DONE]` with no last event before it. Output that no ending could mend is the model's all the same. */
+  private endUnmarked(): ReadResult {
+    const result = readResponse({ ...this.names, output: this.items.merge([]) }, undefined, this.options);
+    const refused = result.kind === 'reply' && this.options.judged && result.completion.choices[0]?.refusal;
+    return result.kind === 'bad_output' || refused ? result : this.endStream();
+  }
+
   private end(event: Body, data: string): ReadResult {
     this.done = true;
     const { response } = event;
@@ -85,6 +92,7 @@ export class ResponseAccumulator implements ReplyAccumulator {
     // Of two statuses, the worse counts.
     const status = implied === 'completed' || !implied ? (response.status ?? implied) : implied;
     const listed = response.output ?? [];
+    if (Array.isArray(listed) && listed.length > MAX_PIECES) return TOO_MANY_PIECES;
     const output = Array.isArray(listed) ? this.items.merge(listed) : listed;
     const differs = !output && status === 'completed' && !this.options.relayed;
     if (differs) return broken("the stream's last event differs from its items so far");

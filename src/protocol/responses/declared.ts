@@ -1,4 +1,5 @@
 import { membersOf, objectsOf } from '../../json/access.ts';
+import { textsOf } from '../content.ts';
 import {
   answerBefore,
   type Declarations,
@@ -7,7 +8,6 @@ import {
   functionTool,
   isSystem,
   type OfferedTool,
-  textsOf,
 } from '../declarations.ts';
 
 /** The items of a conversation that bring in more tools. */
@@ -24,6 +24,8 @@ const addedBy = (items: unknown): OfferedTool[] =>
   objectsOf(items).flatMap((item) => (ADDS_TOOLS.includes(item.type as string) ? offered(item.tools) : []));
 
 export const responsesDeclarations: Declarations = {
+  fields: ['text', 'tools', 'tool_choice'],
+
   output(request) {
     const { type, schema } = membersOf(membersOf(request.field('text')).format);
     return formatSchema(type, schema);

@@ -1,5 +1,6 @@
 import { Type } from '@sinclair/typebox';
 import { listOf, membersOf } from '../../json/access.ts';
+import { bearerHeaders } from '../bearer.ts';
 import { ErrorBody, openAiError } from '../openai-error.ts';
 import type { Protocol } from '../types.ts';
 import { ResponseAccumulator } from './accumulator.ts';
@@ -34,7 +35,9 @@ export const responses: Protocol = {
   path: '/responses',
   schemas: { request, reply, error: ErrorBody },
   settings: new Set(SETTINGS.split(' ')),
+  tokenLimits: ['max_output_tokens'],
   jsonMode: { text: { format: { type: 'json_object' } } },
+  headers: bearerHeaders,
   idPrefix: 'resp_',
   parse: (bytes, maxDepth) => parseResponses(responses, bytes, maxDepth),
   build,

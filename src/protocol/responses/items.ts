@@ -1,6 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { Choice, Part, ToolCall } from '../../contract/types.ts';
+import type { Choice, Declared, Part, ToolCall } from '../../contract/types.ts';
+import { asList } from '../../json/access.ts';
 import { isObject } from '../../json/object.ts';
+import { declaredBy } from '../declared.ts';
+import { absentArguments, NO_ARGUMENTS } from '../no-arguments.ts';
 import type { Body, ModelRequest } from '../types.ts';
 
 export const newId = (prefix: string): string => `${prefix}_${randomUUID().replaceAll('-', '')}`;
@@ -9,8 +12,17 @@ const name = (given: unknown): string => (typeof given === 'string' ? given : ''
 
 /** The parts of a message or of a piece of reasoning. */
 export function contentOf({ content }: Body): Body[] {
-  return [content ?? []].flat().map((part) => (isObject(part) ? part : { type: 'output_text', text: part }));
+  return asList(content ?? []).map((part) => (isObject(part) ? part : { type: 'output_text', text: part }));
 }
+
+/** Built-in tools that a client can run. Any other item is the provider's own work, and so cannot turn an answer into a step. */
+const RUN_BY_CLIENT = new Set<unknown>([
+  'apply_patch_call',
+  'computer_call',
+  'local_shell_call',
+  'shell_call',
+  'tool_search_call',
+]);
 
 const isMessage = ({ type }: Body): boolean => type === 'message' || type === undefined;
 const isToolWork = (item: Body): boolean => !isMessage(item) && item.type !== 'reasoning' && item.type !== 'compaction';
@@ -35,12 +47,14 @@ export class OutputReader {
   private readonly lastMessage: number;
   /** The ids of the calls whose output is in the reply too. */
   private readonly answered: Set<unknown>;
+  private readonly declared: Declared;
   private customTools: Set<unknown> | undefined = undefined;
 
   constructor(
     output: Body[],
     private readonly request: ModelRequest,
   ) {
+    this.declared = declaredBy(request);
     this.lastMessage = output.findLastIndex(isMessage);
     this.answered = new Set(output.filter(({ type }) => name(type).endsWith('_output')).map(({ call_id }) => call_id));
     const calls = output.map((item, index) => this.isForClient(item, index));
@@ -70,7 +84,7 @@ export class OutputReader {
     const { type, call_id: id } = item;
     if (type === 'function_call' || type === 'mcp_approval_request') return true;
     if (type === 'custom_tool_call') return index > this.lastMessage || this.offersCustomTool(item.name);
-    const isCall = name(type).endsWith('_call') && Boolean(id) && item.execution !== 'server';
+    const isCall = RUN_BY_CLIENT.has(type) && Boolean(id) && item.execution !== 'server';
     return isCall && index > this.lastMessage && !this.answered.has(id);
   }
 
@@ -92,7 +106,12 @@ export class OutputReader {
       if (type === 'refusal') this.refusal = (this.refusal ?? '') + (name(refusal) || 'No reason was given.');
       else if ((type === 'output_text' || type === 'text') && typeof text === 'string') {
         const wire = { ...message, annotations: [annotations].flat().filter(isObject) };
-        this.parts.push({ kind: aside ? 'aside' : 'text', text, wire });
+        this.parts.push({
+          kind: aside ? 'aside' : 'text',
+          text,
+          wire,
+          ...(wire.annotations.length > 0 && { cited: true }),
+        });
         if (aside) continue;
         this.content = (this.content ?? '') + text;
         if (Array.isArray(logprobs) && logprobs.length > 0) this.logprobs.push(logprobs);
@@ -117,6 +136,8 @@ export class OutputReader {
       if (written != null && typeof written !== 'string') this.foreign ??= 'a tool call whose arguments are not text';
       if (!name(item.name)) this.foreign ??= 'a tool call with no name';
       called = { name: name(item.name), arguments: name(written) };
+      if (item.type === 'function_call' && NO_ARGUMENTS.test(called.arguments))
+        called.arguments = absentArguments(this.declared, called.name);
       wire = rest;
     }
     this.toolCalls.push({ id, type: 'function', function: called });

@@ -1,4 +1,5 @@
 import type { Prompt } from '../../contract/types.ts';
+import { asList } from '../../json/access.ts';
 import { isObject } from '../../json/object.ts';
 import type { Member } from '../../json/scan.ts';
 import { messageText, withText } from '../content.ts';
@@ -17,15 +18,18 @@ const NULL = 0x6e;
 
 /** `input` as a list. A string stands for one user message. */
 export function itemsOf(input: unknown): unknown[] {
-  return typeof input === 'string' ? [{ role: 'user', content: input }] : [input ?? []].flat();
+  return typeof input === 'string' ? [{ role: 'user', content: input }] : asList(input ?? []);
 }
 
 const isMessage = (item: unknown): item is Body => isObject(item) && 'role' in item && 'content' in item;
 
 /** A tool's result is a string, a list of parts, or a shell's list of `stdout` and `stderr`. */
 function resultText(output: unknown): string {
-  const parts = [output].flat().flatMap((part) => (isObject(part) ? [part.text, part.stdout, part.stderr] : part));
-  return parts.filter((part) => typeof part === 'string').join('\n');
+  const texts: string[] = [];
+  for (const part of asList(output))
+    for (const text of isObject(part) ? [part.text, part.stdout, part.stderr] : [part])
+      if (typeof text === 'string') texts.push(text);
+  return texts.join('\n');
 }
 
 /** What the model reads in an item: a message, or what a tool gave back. */
@@ -36,10 +40,12 @@ function itemText(item: unknown): string {
 
 export class ResponsesRequest extends ScannedRequest {
   readonly n = 1;
+  readonly background: boolean;
   private readonly input: Member | undefined;
 
   constructor(protocol: Protocol, body: ScannedBody) {
     super(protocol, body);
+    this.background = this.field('background') === true;
     this.input = body.own.get('input');
   }
 

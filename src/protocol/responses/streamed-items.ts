@@ -54,6 +54,10 @@ export class StreamedItems {
   private readonly byId = new Map<unknown, Draft>();
   private readonly byIndex = new Map<unknown, Draft>();
 
+  get count(): number {
+    return this.drafts.length;
+  }
+
   addDelta(event: Body, delta: string): void {
     const type = DELTAS.get(event.type);
     if (!type) return;

@@ -1,4 +1,4 @@
-import type { Choice } from '../../contract/types.ts';
+import type { Choice } from '../contract/types.ts';
 
 /** `malformed` is a tool call that the provider could not read, and `aborted` a failure of the provider's own. */
 export type Finish = Exclude<Choice['finish'], 'paused'> | 'malformed' | 'aborted' | 'unknown';
@@ -18,7 +18,7 @@ const FINISHES = new Map(
 );
 
 /** Gemini adds its own word after a colon, as in `content_filter: RECITATION`. */
-function readWord(given: unknown): Finish | undefined {
+export function readWord(given: unknown): Finish | undefined {
   if (!given) return undefined;
   if (typeof given !== 'string') return 'unknown';
   return FINISHES.get(given) ?? FINISHES.get(given.toLowerCase().split(':', 1)[0] as string) ?? 'unknown';

@@ -1,6 +1,6 @@
 import { matchesOf } from './pointer.ts';
 import { type Reading, readJson } from './read-json.ts';
-import { readYaml } from './read-yaml.ts';
+import { readYaml, type YamlUse } from './read-yaml.ts';
 import { Budget } from './schema/budget.ts';
 import type { Validate } from './schema/validate.ts';
 import { highest, type Scale } from './severity.ts';
@@ -39,7 +39,7 @@ const ENOUGH_VIOLATIONS = 100;
 
 const MAX_EARLIER_CALLS = 16;
 
-const READERS: Record<Contract['format'], (text: string) => Reading> = {
+const READERS: Record<Contract['format'], (text: string, used: YamlUse) => Reading> = {
   json: readJson,
   yaml: readYaml,
   text: (value) => ({ kind: 'value', value }),
@@ -61,6 +61,7 @@ class Validation {
   /** The calls of an agent's other tools. */
   readonly steps: ToolCall[] = [];
   readonly budget = new Budget();
+  private readonly yamlUse = { tokens: 0 };
   fenced = false;
   refused = false;
 
@@ -173,7 +174,7 @@ class Validation {
 
   private payload(text: string): Answer | undefined {
     if (text === '') return this.addViolation('empty', 'The reply is empty.');
-    const reading = READERS[this.terms.format](text);
+    const reading = READERS[this.terms.format](text, this.yamlUse);
     const faults = reading.kind === 'value' ? this.terms.validate(reading.value, this.budget) : [reading.violation];
     if (faults) this.violations.push(...faults);
     if (faults || reading.kind !== 'value') return undefined;

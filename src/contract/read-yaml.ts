@@ -94,22 +94,31 @@ function isUnclosed(lexeme: string): boolean {
 const SCALAR_MARK = '\x1f';
 
 /** The package takes microseconds and hundreds of bytes for each token or line. A key with its value is about 7 tokens. */
-const LIMITS = { characters: 1_048_576, lines: 20_000, tokens: 30_000 };
+const LIMITS = { characters: 1_048_576, lines: 20_000, tokens: 20_000 };
+/** A double-quoted string is read a character at a time, so this many of them cost as much as a token. */
+const QUOTED_CHARS_PER_TOKEN = 16;
+
+/** What a reply's documents have used so far. Its choices share the limit on tokens. */
+export interface YamlUse {
+  tokens: number;
+}
 
 /** Lexing is a small part of the cost, so a reply with too many tokens is refused before the rest begins. */
-function lexemesOf(text: string): string[] {
+function lexemesOf(text: string, used: YamlUse): string[] {
   const lexemes: string[] = [];
   for (const lexeme of new Lexer().lex(text)) {
-    if (lexemes.push(lexeme) > LIMITS.tokens) throw new Unreadable(tooLarge(LIMITS.tokens, 'YAML tokens'));
+    lexemes.push(lexeme);
+    used.tokens += lexeme[0] === '"' ? Math.ceil(lexeme.length / QUOTED_CHARS_PER_TOKEN) : 1;
+    if (used.tokens > LIMITS.tokens) throw new Unreadable(tooLarge(LIMITS.tokens, 'YAML tokens'));
   }
   return lexemes;
 }
 
 /** Stops at the first lexeme that is too deep or disputed, before any recursion or alias can cost anything. */
-function* tokensOf(text: string): Generator<CST.Token> {
+function* tokensOf(text: string, used: YamlUse): Generator<CST.Token> {
   const parser = new Parser();
   let previous = '';
-  for (const lexeme of lexemesOf(text)) {
+  for (const lexeme of lexemesOf(text, used)) {
     const isText = previous === SCALAR_MARK;
     const isFree = isText ? parser.stack.at(-1)?.type === 'block-scalar' : /^["'#]/.test(lexeme);
     if (!isFree && lexeme.includes('\t')) disputed('a tab outside a quoted or block string');
@@ -140,13 +149,13 @@ function newComposer(): Composer {
   return Object.assign(composer, { onError }) as Composer;
 }
 
-export function readYaml(text: string): Reading {
+export function readYaml(text: string, used: YamlUse): Reading {
   if (text.length > LIMITS.characters) return tooLarge(LIMITS.characters, 'characters of YAML');
   if (text.split('\n', LIMITS.lines + 1).length > LIMITS.lines) return tooLarge(LIMITS.lines, 'lines of YAML');
   try {
     if (UNPORTABLE.test(text)) disputed('a control character or an unusual line break');
     // With a last newline added, a block that runs to the end of the text is known by its range.
-    const tokens = tokensOf(text.endsWith('\n') ? text : `${text}\n`);
+    const tokens = tokensOf(text.endsWith('\n') ? text : `${text}\n`, used);
     const [document, second] = newComposer().compose(tokens, true);
     if (!document || second) return unreadable('unparseable', 'The reply is not one YAML document.');
     const [error] = document.errors;

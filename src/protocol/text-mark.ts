@@ -4,7 +4,7 @@
 const MARK_CHARS = 100;
 /** A mark is taken from this much of a text's end, which is all that a reader of a live stream has to keep. */
 const END_CHARS = 600;
-const BEFORE_ANSWER = /^[^]*(?:<\/(?:[a-z]+:)?(?:think|thought|thinking|reasoning)>|\[\/THINK\])/;
+const BEFORE_ANSWER = /^.*(?:<\/(?:[a-z]+:)?(?:think|thought|thinking|reasoning)>|\[\/THINK\])/s;
 /** A fence's tag, the way that the judge writes a backtick, and ASCII that is no letter or digit. */
 const NO_LETTER = /^\s*(?:`{3,}|~{3,})[a-z\d]*|\\u0060|[^A-Za-z\d\u0080-\uffff]/g;
 

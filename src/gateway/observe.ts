@@ -67,14 +67,19 @@ export class ObservePolicy implements Policy<Delivered | Refused, Result> {
     const last = attempts.at(-1)?.outcome === 'fault' ? faults.at(-1) : undefined;
     const { reason } = explainFailure(failover, this.context, this.gateway.now());
     const held: Observation = streaming && reason !== 'client_gone' ? { kind: 'retried' } : { kind: 'held', reason };
-    const observed: Observation = this.binding.kind === 'enforced' ? held : { kind: 'refused' };
+    const observed: Observation = this.binding.kind === 'enforced' && !this.wouldRefuse ? held : { kind: 'refused' };
     return { ...this.passthrough.fail(failover), verbatim: last?.verbatim, observed };
+  }
+
+  /** A route that enforces has no background mode, and refuses such a request before it asks a model. */
+  private get wouldRefuse(): boolean {
+    return this.binding.kind === 'enforced' && this.context.request.background === true;
   }
 
   private judge(answer: UpstreamAnswer): { pass?: Pass | undefined; observed: Observation } {
     const { gateway, context, binding } = this;
     const { upstream, outcome } = answer;
-    if (binding.kind === 'unusable') return { observed: { kind: 'refused' } };
+    if (binding.kind === 'unusable' || this.wouldRefuse) return { observed: { kind: 'refused' } };
     if (outcome.verbatim?.fault) return { observed: { kind: 'retried' } };
     if (binding.kind === 'unchecked') {
       const verdict = judgeOutcome(binding.contract, upstream.model, context.request, outcome);

@@ -61,7 +61,7 @@ function canarySentences({
 
 /** What would enforcing have done? */
 export function routeSummary(report: Omit<Report, 'summary'>): string[] {
-  const { requests, enoughData, reasons, retried, refused, earlier, canary } = report;
+  const { requests, observed, enoughData, reasons, retried, refused, earlier, canary } = report;
   const why = Object.entries(reasons).map(([reason, n]) => `${whole(n)} ${REASONS[reason as HoldReason]}`);
   const sentences = present([
     holds(report),
@@ -69,7 +69,8 @@ export function routeSummary(report: Omit<Report, 'summary'>): string[] {
     why.length > 0 && `Of those held, ${new Intl.ListFormat('en').format(why)}.`,
     retried > 0 &&
       `It would have asked again for ${some(retried, 'reply', 'replies')} that came cut or unreadable, and held any that no model then answered.`,
-    refused > 0 && `${some(refused, 'request')} ended in an error that is no hold.`,
+    refused > 0 &&
+      `${some(refused, 'request')} ${observed === 0 ? 'ended' : 'would have ended'} in an error that is no hold.`,
     earlier > 0 && `This leaves out ${some(earlier, 'request')} judged under another contract.`,
     ...canary.flatMap(canarySentences),
   ]);

@@ -164,6 +164,14 @@ test('under `contract: request`, what is unchecked or has an unusable schema pas
     expect(await report(name)).toMatchObject({ delivered: 1, held: 1, refused: 1 });
 });
 
+test('a background stream passes, and is counted as the refusal that enforcing gives it', async () => {
+  const { post, report } = await startPair({ body: { status: 'completed', output: [] } });
+  const request = { input: 'Hi', background: true, stream: true };
+  expect((await post({ ...request, model: 'review' }, undefined, '/responses')).status).toBe(200);
+  expect((await post({ ...request, model: 'strict' }, undefined, '/responses')).status).toBe(400);
+  expect(await report()).toMatchObject({ requests: 1, refused: 1 });
+});
+
 describe.each(DIALECTS)('$name', (dialect) => {
   test('good and bad replies are all delivered, and the counts are those of a route that enforces', async () => {
     const routes = {

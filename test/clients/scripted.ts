@@ -6,13 +6,13 @@ import { whole } from '../upstream/rig.ts';
 
 /**
  * A gateway of its own, on which the proven model `first` answers live requests as the script says, and the fallback
- * `spare` is sound. A live request is one with a `user`, as `uniqueRequest` gives.
+ * `spare` is sound. A live request is one with a `serial`, as `uniqueRequest` gives.
  */
 export async function startScripted(script: Script, settings: object = {}) {
   const upstream = await startUpstream({
     first: (received, response) => {
-      const { user, messages } = received.body;
-      if (!user) return whole({ content: competent({ prompt: messages.at(-1).content } as any) });
+      const { serial, messages } = received.body;
+      if (!serial) return whole({ content: competent({ prompt: messages.at(-1).content } as any) });
       return typeof script === 'function' ? script(received, response) : script;
     },
   });
@@ -33,7 +33,7 @@ export async function startScripted(script: Script, settings: object = {}) {
   return {
     ...gateway,
     calls: () => ({
-      first: upstream.received.filter(({ body }) => body.user).length,
+      first: upstream.received.filter(({ body }) => body.serial).length,
       spare: gateway.liveCalls().length,
     }),
   };

@@ -15,9 +15,12 @@ const pages = [
     .map((name) => `docs/${name}`),
 ];
 const read = (page: string) => readFileSync(page, 'utf8');
-const configs = pages.flatMap((page) =>
-  [...read(page).matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text], index) => [page, index + 1, text!] as const),
-);
+/** The YAML in ci.md is for GitHub and GitLab. */
+const configs = pages
+  .filter((page) => page !== 'docs/ci.md')
+  .flatMap((page) =>
+    [...read(page).matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text], index) => [page, index + 1, text!] as const),
+  );
 
 const env = {
   ANTHROPIC_API_KEY: 'anthropic-key',

@@ -34,7 +34,7 @@ async function riseUnder(flood: (response: ServerResponse) => void, count: numbe
       body: { choices: [{ index: 0, message: { role: 'assistant', content: REVIEW }, finish_reason: 'stop' }] },
     },
     flooding: ({ body }, response) => {
-      if (!body.user) return { status: 400 };
+      if (!body.serial) return { status: 400 };
       if (waiting.push(response) === count) waiting.forEach(flood);
       if (waiting.length > count) flood(response);
     },

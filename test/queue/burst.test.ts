@@ -10,7 +10,7 @@ test('400 requests of 500 KB that fail together are all held, in under 600 MB', 
   const upstream = await startUpstream({
     a: async ({ body }) => {
       upstream.received.length = 0;
-      if (!body.user) return { status: 400 };
+      if (!body.serial) return { status: 400 };
       await new Promise<void>((resolve) => {
         if (waiting.push(resolve) >= 400) for (const go of waiting) go();
       });

@@ -18,7 +18,7 @@ let serial = 0;
 export const uniqueRequest = (content = SQL_INJECTION, more: object = {}) => ({
   model: 'review',
   messages: [{ role: 'user', content }],
-  serial: serial++,
+  serial: ++serial,
   ...more,
 });
 

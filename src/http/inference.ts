@@ -39,7 +39,7 @@ function contextOf(app: App, protocol: Protocol, request: FastifyRequest, signal
     );
   const route = app.router.routeOf(read.request, namedRoute(app, request));
   if (!route) {
-    const message = `No route takes this request. Its "model" should be one of: ${app.router.modelNames.join(', ')}, and its first message must fit that route's "match", if it has one.`;
+    const message = `No route takes this request. Its "model" should be one of: ${app.router.modelNames.join(', ')}, and its first message must fit that route's "match", if it has one. Or name the route in the base URL: /routes/NAME/v1.`;
     throw new ApiError(404, 'model_not_found', message, { param: 'model' });
   }
   read.request.forwarded = forwardedOf(request);

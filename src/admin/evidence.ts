@@ -1,5 +1,6 @@
 import { type Static, Type } from '@sinclair/typebox';
 import { askedOf, loadFixtureRequests } from '../canary/fixture-requests.ts';
+import { mapInSlices } from '../json/map-in-slices.ts';
 import { OrNull, Public } from '../json/shapes.ts';
 import { Asked, Halt, Run, runsOf } from '../models/records.ts';
 import type { Upstream } from '../models/upstreams.ts';
@@ -56,7 +57,7 @@ export async function loadEvidence(deps: StateDeps, upstream: Upstream, before?:
     objection: state.objection,
     runs: runs.rows.map(({ value }) => value),
     olderRuns: runs.next,
-    fixtures: questions.map((question) => {
+    fixtures: await mapInSlices(questions, (question) => {
       const { route, fixture, advisory } = question;
       const { id, floor, ceiling } = fixture;
       return { route: route.name, id, advisory, floor, ceiling, ...askedOf(question) };

@@ -3,6 +3,7 @@ import type { Route } from '../config/types.ts';
 import { checkFixture, grade } from '../contract/grade.ts';
 import type { Contract, Fixture } from '../contract/types.ts';
 import { loadAdded } from '../fixtures/added.ts';
+import { mapInSlices } from '../json/map-in-slices.ts';
 import type { RunPass } from '../models/canary-state.ts';
 import type { Asked, FixtureResult, Repeat } from '../models/records.ts';
 import type { RouteBinding, Upstream } from '../models/upstreams.ts';
@@ -64,20 +65,21 @@ export async function loadFixtureRequests(
   const fits = ({ protocol, body }: FixtureRequest): boolean =>
     model.maxPromptChars === undefined ||
     !requestOf(protocol, withNonce(protocol, body, '')).longerThan(model.maxPromptChars);
-  const questions = bindings.flatMap((binding) => {
+  const questions = await mapInSlices(bindings, async (binding) => {
     const { route } = binding;
     const question = (fixture: Fixture): FixtureRequest =>
       requestFor(binding, unconfirmed.has(fixture.id) ? { ...fixture, advisory: true } : fixture);
     // An added fixture may predate this contract, or be longer than anything that this model is sent.
     const own = added
       .filter((each) => each.added.route === route.name && !checkFixture(route.contract as Contract, each.fixture))
-      .map((each) => question(each.fixture))
-      .filter(fits);
-    return [...route.fixtures.map(question), ...own];
+      .map((each) => question(each.fixture));
+    const fitting = await mapInSlices(own, fits);
+    return [...route.fixtures.map(question), ...own.filter((_question, index) => fitting[index])];
   });
   const urgency = ({ contract, fixture, advisory }: FixtureRequest): number =>
     advisory ? -2 : contract.levels.indexOf(fixture.floor ?? '');
   const ordered = questions
+    .flat()
     .filter(({ fixture, protocol }) => !model.skipFixtures.includes(fixture.id) && speaks(model, protocol.name))
     .sort((a, b) => Number(a.observed) - Number(b.observed) || urgency(b) - urgency(a));
   // Each further try starts elsewhere, so that a few fixtures that always fault cannot keep the rest from being asked.

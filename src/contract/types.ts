@@ -7,7 +7,8 @@ export type ApiName = (typeof API_NAMES)[number];
 
 export interface ToolCall {
   id: string;
-  type: 'function';
+  /** A `custom` tool takes free text, which stands in `arguments`. */
+  type: 'function' | 'custom';
   function: { name: string; arguments: string };
   /** Gemini's thought signature, which the client must send back on its next turn. */
   extra_content?: unknown;

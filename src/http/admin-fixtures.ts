@@ -1,9 +1,11 @@
+import { Readable } from 'node:stream';
 import { type Static, Type } from '@sinclair/typebox';
 import type { Service } from '../app/service.ts';
 import { checkFixture } from '../contract/grade.ts';
 import { AddedFixture, addedFixtures, Expectation, loadAdded, MAX_ADDED, ruleOnFixture } from '../fixtures/added.ts';
 import { Capture, MAX_CAPTURES } from '../fixtures/captures.ts';
 import { ModelResults, resultsOn } from '../fixtures/results.ts';
+import { mapInSlices } from '../json/map-in-slices.ts';
 import { fixturesFull } from './admin-queue.ts';
 import { type Api, ById, describe, EXACT, routeNamed } from './api.ts';
 import { ApiError } from './errors.ts';
@@ -56,14 +58,16 @@ export function adminFixtureRoutes(api: Api, service: Service): void {
         querystring: Which,
       },
     },
-    async ({ query }) => {
+    async ({ query }, reply) => {
       const found = await loadAdded(
         service.app.store,
         ({ route, status }) => route === (query.route ?? route) && status === (query.status ?? status),
       );
-      return found.map(({ added, fixture }) =>
-        added.status === 'advisory' ? { ...fixture, advisory: true } : fixture,
+      const written = await mapInSlices(found, ({ added, fixture }) =>
+        JSON.stringify(added.status === 'advisory' ? { ...fixture, advisory: true } : fixture),
       );
+      const pieces = ['[', ...written.map((json, index) => (index > 0 ? `,${json}` : json)), ']'];
+      return reply.type('application/json; charset=utf-8').send(Readable.from(pieces) as never);
     },
   );
 

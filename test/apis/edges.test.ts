@@ -74,6 +74,16 @@ test("whatever shows the model's or a filter's say is held after one call", asyn
   expect((await ask('responses', cut)).end).toBe('unreachable');
 });
 
+test("a chat agent's call of a custom tool is a step", async () => {
+  const { ask } = await start();
+  const call = { id: 'call_1', type: 'custom', custom: { name: 'shell', input: 'git diff' } };
+  const fields = { ...DIALECTS[0]!.format(schema), tools: [{ type: 'custom', custom: { name: 'shell' } }] };
+  const pieces = [{ ...call, custom: { name: 'shell', input: 'git' } }, { custom: { input: ' diff' } }];
+  const chunks = pieces.map((piece) => ({ choices: [{ delta: { tool_calls: [{ index: 0, ...piece }] } }] }));
+  const play = sse(...chunks, { choices: [{ delta: {}, finish_reason: 'tool_calls' }] }, 'data: [DONE]');
+  expect((await ask('chat', play, fields)).body.choices[0].message.tool_calls).toEqual([call]);
+});
+
 test('an answer in pieces reaches a client that reads only one piece', async () => {
   const { ask } = await start();
   for (const pieces of [

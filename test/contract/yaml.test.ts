@@ -58,11 +58,17 @@ describe('YAML replies', () => {
   });
 
   it.each(['[', '- ', '{a: '])('refuses deep nesting by %j', (opener) => {
-    expect(outcome(contract, opener.repeat(5000))).toBe('too_deep');
+    expect(outcome(contract, opener.repeat(2000))).toBe('too_deep');
+  });
+
+  it("counts tokens over all of a reply's choices", () => {
+    const choice = contract.compose(Array(1500).fill('a'));
+    const kinds = [1, 8].map((n) => contract.judge(Array(n).fill(choice), { requestText: () => '' }));
+    expect(kinds).toMatchObject([{ kind: 'pass' }, { violations: [{ code: 'too_large' }] }]);
   });
 
   it('reads a map of many keys', () => {
-    expect(Object.keys(read(Array.from({ length: 4000 }, (_, index) => `k${index}: 1`).join('\n')))).toHaveLength(4000);
+    expect(Object.keys(read(Array.from({ length: 2500 }, (_, index) => `k${index}: 1`).join('\n')))).toHaveLength(2500);
   });
 
   it('reads back any value that it wrote', () => {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Choice, Declared, ToolCall } from '../../contract/types.ts';
+import { membersOf } from '../../json/access.ts';
 import { isObject } from '../../json/object.ts';
 import type { Finish } from '../finish.ts';
 import { absentArguments, NO_ARGUMENTS } from '../no-arguments.ts';
@@ -110,7 +111,7 @@ export class ChoiceAccumulator {
     for (const call of toolCalls) {
       call.id ||= `call_${randomUUID()}`;
       if (!call.function.name) this.reject('a tool call with no name');
-      if (NO_ARGUMENTS.test(call.function.arguments)) {
+      if (call.type === 'function' && NO_ARGUMENTS.test(call.function.arguments)) {
         call.function.arguments = this.finish ? absentArguments(declared, call.function.name) : '';
       }
     }
@@ -151,15 +152,19 @@ export class ChoiceAccumulator {
   }
 
   private addCall(given: unknown, isDelta: boolean): void {
-    const fields = isObject(given) && (given.type || 'function') === 'function' ? (given.function ?? {}) : undefined;
+    const { type, custom, function: called } = membersOf(given);
+    const isCustom = isObject(custom) && (type === 'custom' || !called);
+    const ofFunction = (type || 'function') === 'function' ? (called ?? {}) : undefined;
+    const fields = isCustom ? { name: custom.name, arguments: custom.input } : ofFunction;
     if (!isObject(given) || !isObject(fields)) {
-      this.reject('a tool call that is not a function call');
+      this.reject('a tool call of an unknown type');
       return;
     }
     const id = typeof given.id === 'string' ? given.id : '';
     const name = typeof fields.name === 'string' ? fields.name : '';
     const call = (isDelta && this.continued(given.index, id, name)) || this.startCall();
     if (isDelta) this.callAt = (this.callAt ?? new Map()).set(given.index, call);
+    if (isCustom) call.type = 'custom';
     call.id ||= this.counted(id);
     if (name !== call.function.name) call.function.name += this.counted(name);
 

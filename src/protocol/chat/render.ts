@@ -22,6 +22,12 @@ function moved(annotation: Record<string, unknown>, { unwrapped, content }: Choi
   };
 }
 
+function callOf(call: ToolCall): object {
+  if (call.type === 'function') return call;
+  const { function: called, ...rest } = call;
+  return { ...rest, custom: { name: called.name, input: called.arguments } };
+}
+
 function messageOf(choice: Choice, toolCalls: ToolCall[], usesFunctions: boolean): object {
   const { content, refusal, reasoning } = choice;
   const legacy = isLegacy(choice, usesFunctions);
@@ -30,7 +36,7 @@ function messageOf(choice: Choice, toolCalls: ToolCall[], usesFunctions: boolean
     content,
     refusal,
     annotations: choice.annotations?.map((each) => moved(each, choice)),
-    tool_calls: toolCalls.length > 0 && !legacy ? toolCalls : undefined,
+    tool_calls: toolCalls.length > 0 && !legacy ? toolCalls.map(callOf) : undefined,
     function_call: legacy ? toolCalls[0]?.function : undefined,
     ...reasoning,
   };

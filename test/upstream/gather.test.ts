@@ -79,7 +79,7 @@ test('tool arguments given as an object become text, unless they repeat a key', 
 test.each([
   { function_call: { name: 'f', arguments: '{}' } },
   { audio: { transcript: 'Severe.' } },
-  { tool_calls: [{ type: 'custom', custom: { name: 'f', input: 'x' } }] },
+  { tool_calls: [{ type: 'program', program: { name: 'f', input: 'x' } }] },
   { tool_calls: [{ function: { arguments: '{}' } }] },
   { tool_calls: { function: { name: 'f' } } },
   { refusal: { reason: 'No.' } },

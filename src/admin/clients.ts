@@ -5,7 +5,8 @@ import type { Config } from '../config/types.ts';
 import { OneOf, OrNull, Time, timeOf } from '../json/shapes.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { ClientLimiter } from '../usage/limiter.ts';
-import { ClientUsage, HOURS_KEPT, type UsageStats } from '../usage/stats.ts';
+import { HOURS_KEPT, type UsageStats } from '../usage/stats.ts';
+import { ClientUsage } from '../usage/traffic.ts';
 
 const ClientReport = Type.Object({
   client: Type.String(),

@@ -5,7 +5,8 @@ import { OrNull, Public } from '../json/shapes.ts';
 import { Asked, Halt, Run, runsOf } from '../models/records.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import { LiveReport, loadLiveReports } from '../monitor/live-report.ts';
-import { HOURS_KEPT, Hour } from '../usage/stats.ts';
+import { HOURS_KEPT } from '../usage/stats.ts';
+import { Hour } from '../usage/traffic.ts';
 import { loadModelState, type StateDeps } from './state.ts';
 import { ModelState } from './state-schema.ts';
 

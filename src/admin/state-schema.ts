@@ -2,7 +2,7 @@ import { type Static, Type } from '@sinclair/typebox';
 import { OneOf, OrNull, Time } from '../json/shapes.ts';
 import { Halt, ProbeReport, ProbeStatus, RunSummary, Trigger } from '../models/records.ts';
 import { SuspensionState } from '../models/suspension.ts';
-import { Requests, Traffic } from '../usage/stats.ts';
+import { Requests, Traffic } from '../usage/traffic.ts';
 
 export const MODEL_STATUSES = ['active', 'unproven', 'suspended', 'halted'] as const;
 

@@ -45,7 +45,7 @@ function show(seen: Seen): Pick<ModelState, 'status' | 'weight' | 'strikes'> {
 
 async function loadRunning(
   { store }: StateDeps,
-  { upstream, plan: { current } }: ModelSnapshot,
+  { upstream, canaryState: { current } }: ModelSnapshot,
 ): Promise<ModelState['running']> {
   if (!current) return null;
   return {
@@ -59,7 +59,7 @@ export async function loadModelState(deps: StateDeps, snapshot: Snapshot, own: M
   const {
     upstream,
     standing,
-    plan,
+    canaryState,
     halts: [halt],
   } = own;
   const { schedule } = deps.canary;
@@ -70,7 +70,10 @@ export async function loadModelState(deps: StateDeps, snapshot: Snapshot, own: M
     const candidate = snapshot.poolsOf(route).all.find((each) => each.upstream === upstream);
     return candidate ? [[route.name, { ...show(candidate), suspended: candidate.suspended }] as const] : [];
   });
-  const nextRun = Math.min(schedule.scheduledAt(plan) ?? now, plan.followUp?.at ?? Number.POSITIVE_INFINITY);
+  const nextRun = Math.min(
+    schedule.scheduledAt(canaryState) ?? now,
+    canaryState.followUp?.at ?? Number.POSITIVE_INFINITY,
+  );
   return {
     ...show(own),
     halted: standing.halted,
@@ -82,12 +85,12 @@ export async function loadModelState(deps: StateDeps, snapshot: Snapshot, own: M
     objection: objectionTo(upstream, own.halts, recordsOf(own), suspensions) ?? null,
     sameEndpoint: twinsOf(deps.registry.upstreams, upstream).map(({ model }) => model.name),
     routes: Object.fromEntries(routes),
-    runs: plan.runs,
-    lastRun: plan.last?.finishedAt ?? null,
-    lastResult: plan.last ?? null,
+    runs: canaryState.runs,
+    lastRun: canaryState.last?.finishedAt ?? null,
+    lastResult: canaryState.last ?? null,
     running,
     nextRun: Number.isFinite(nextRun) ? timeOf(nextRun) : null,
-    overdue: schedule.overdueSince(plan, now) !== undefined,
+    overdue: schedule.overdueSince(canaryState, now) !== undefined,
     waivedFixtures: [...upstream.model.skipFixtures],
     probes: own.matrix,
     probeReport: own.probes ?? null,
@@ -155,8 +158,8 @@ export async function loadState(deps: StateDeps): Promise<State> {
         .filter(([, { eligible }]) => eligible.length === 0)
         .map(([name]) => `No model may serve the route ${name}.`),
       ...models.flatMap(([name, model]) => concernsOf(name, model)),
-      ...[...snapshot.models].flatMap(([name, { plan }]) =>
-        plan.mismatch ? `${name} cannot be passed as its clients ask: ${plan.mismatch}` : [],
+      ...[...snapshot.models].flatMap(([name, { canaryState }]) =>
+        canaryState.mismatch ? `${name} cannot be passed as its clients ask: ${canaryState.mismatch}` : [],
       ),
       ...(open > 0 && recent.mostly(now) ? ['Most recent requests were held.'] : []),
       ...(recent.beingRefused(now) ? ['The store would not take the last hold. Its disk or memory may be full.'] : []),

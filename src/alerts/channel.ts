@@ -8,9 +8,9 @@ export interface Post {
 
 /**
  * What a failure says of the alert. `outage`: nothing, so keep trying. `refusal`: it will never be taken.
- * `doubt`: it could be either, so try for a while.
+ * `ambiguous`: it could be either, so try for a while.
  */
-export type SendFailure = 'outage' | 'refusal' | 'doubt';
+export type SendFailure = 'outage' | 'refusal' | 'ambiguous';
 
 /** One kind of receiver: how to write to it, and how to read its answers. */
 export interface Channel {

@@ -22,7 +22,7 @@ export function oldEvents(now: number): Range[] {
 }
 
 /** Reads these sinks' outboxes, making them known to every process that shares the store. */
-export async function enrol(store: Store, sinks: string[], now: number): Promise<(Outbox | undefined)[]> {
+export async function registerSinks(store: Store, sinks: string[], now: number): Promise<(Outbox | undefined)[]> {
   const found = await outboxes.getMany(store, sinks);
   if (found.every((outbox) => outbox && now - outbox.seenAt < HOUR_MS)) return found;
   return transact(store, async (tx) => {

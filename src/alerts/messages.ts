@@ -1,3 +1,4 @@
+import { clip } from '../json/clip.ts';
 import type { Alert, Batch } from './alert.ts';
 import type { Event, Miss } from './events.ts';
 
@@ -13,11 +14,6 @@ export interface Words {
 }
 
 type AlertDraft = Omit<Words, 'link'> & { page?: string };
-
-export function clip(text: string, max: number): string {
-  // Not through the middle of a surrogate pair.
-  return text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, '')}…`;
-}
 
 export function inWords(event: Alert['event'], publicUrl: string | undefined): Words {
   const { title, evidence, next, page } = draft(event);

@@ -74,7 +74,7 @@ export function pagerDuty(url: string, routingKey: string): Channel {
       steps(alert).map((step) => ({
         body: JSON.stringify({ routing_key: routingKey, ...action(step, alert, words) }),
       })),
-    classify: (status) => (status === 400 ? 'refusal' : 'doubt'),
+    classify: (status) => (status === 400 ? 'refusal' : 'ambiguous'),
     // It takes about 120 events a minute for one key.
     gapMs: 500,
     throttledMs: 60_000,

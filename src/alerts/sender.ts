@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { AlertSink } from '../config/types.ts';
 import { LeaseLost } from '../store/lease.ts';
 import { StoreUnavailable } from '../store/store.ts';
-import { ALL_EVENTS, collect, enrol, oldEvents } from './collect.ts';
+import { ALL_EVENTS, collect, oldEvents, registerSinks } from './collect.ts';
 import { events } from './events.ts';
 import { type Outbox, outboxes } from './outbox.ts';
 import { FLUSH_MS, type SenderDeps, SinkWorker } from './sink-worker.ts';
@@ -20,35 +20,35 @@ interface Sender {
 
 export function createSender(options: SenderDeps & { sinks: AlertSink[] }): Sender {
   const { store, log, now } = options;
-  const couriers = new Map(
-    options.sinks.map((sink) => new SinkWorker(sink, options)).map((courier) => [courier.id, courier]),
+  const workers = new Map(
+    options.sinks.map((sink) => new SinkWorker(sink, options)).map((worker) => [worker.id, worker]),
   );
-  const ids = [...couriers.keys()];
+  const ids = [...workers.keys()];
   const underWay = new Map<string, Promise<void>>();
 
-  const start = (courier: SinkWorker, flush: boolean): Promise<void> => {
-    const delivery = courier
+  const start = (worker: SinkWorker, flush: boolean): Promise<void> => {
+    const delivery = worker
       .deliver(flush)
       .catch((error: unknown) => {
         // The alert stays in the outbox, for a later tick or another replica.
         if (error instanceof LeaseLost || error instanceof StoreUnavailable) return;
         log.error({ err: error }, 'Could not send an alert');
       })
-      .finally(() => underWay.delete(courier.id));
-    underWay.set(courier.id, delivery);
+      .finally(() => underWay.delete(worker.id));
+    underWay.set(worker.id, delivery);
     return delivery;
   };
 
   const startDue = (found: (Outbox | undefined)[]): Promise<void>[] =>
-    [...couriers.values()].flatMap((courier, index) => {
+    [...workers.values()].flatMap((worker, index) => {
       const outbox = found[index];
-      return outbox && !underWay.has(courier.id) && courier.isDue(outbox, false) ? [start(courier, false)] : [];
+      return outbox && !underWay.has(worker.id) && worker.isDue(outbox, false) ? [start(worker, false)] : [];
     });
 
-  const flushOne = async (courier: SinkWorker): Promise<void> => {
-    await atMost(FLUSH_MS, underWay.get(courier.id));
-    const outbox = await outboxes.get(store, courier.id);
-    if (outbox && !underWay.has(courier.id) && courier.isDue(outbox, true)) await start(courier, true);
+  const flushOne = async (worker: SinkWorker): Promise<void> => {
+    await atMost(FLUSH_MS, underWay.get(worker.id));
+    const outbox = await outboxes.get(store, worker.id);
+    if (outbox && !underWay.has(worker.id) && worker.isDue(outbox, true)) await start(worker, true);
   };
 
   const collectPage = async (): Promise<boolean> => {
@@ -60,11 +60,11 @@ export function createSender(options: SenderDeps & { sinks: AlertSink[] }): Send
   };
 
   const tick = async ({ flush = false } = {}): Promise<void> => {
-    const known = await enrol(store, ids, now());
+    const known = await registerSinks(store, ids, now());
     let more = await collectPage();
     if (flush) {
       while (more) more = await collectPage();
-      await Promise.all([...couriers.values()].map(flushOne));
+      await Promise.all([...workers.values()].map(flushOne));
       return;
     }
     // The first page has what is urgent, so it goes out while the rest of a flood is collected.

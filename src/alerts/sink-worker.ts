@@ -108,7 +108,7 @@ export class SinkWorker {
       return true;
     }
     const facts = { alert: id, type: event.type, problem: outcome.problem };
-    const refused = outcome.kind === 'refusal' || (outcome.kind === 'doubt' && doubts + 1 >= MAX_DOUBTS);
+    const refused = outcome.kind === 'refusal' || (outcome.kind === 'ambiguous' && doubts + 1 >= MAX_DOUBTS);
     if (refused || this.around.now() - at > MAX_AGE_MS) {
       this.log.error(facts, 'Gave up on an alert');
       return true;
@@ -124,7 +124,7 @@ export class SinkWorker {
       return { ...outbox, batchSentAt, failures: 0, doubts: 0, notBefore: now + this.channel.gapMs };
     }
     const backoff = Math.min(1000 * 2 ** outbox.failures, MAX_BACKOFF_MS);
-    const doubts = outbox.doubts + (outcome.kind === 'doubt' ? 1 : 0);
+    const doubts = outbox.doubts + (outcome.kind === 'ambiguous' ? 1 : 0);
     return {
       ...outbox,
       failures: outbox.failures + 1,

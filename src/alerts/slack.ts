@@ -1,5 +1,6 @@
+import { clip } from '../json/clip.ts';
 import type { Channel } from './channel.ts';
-import { clip, type Words } from './messages.ts';
+import type { Words } from './messages.ts';
 
 const HEADER_CHARS = 150;
 const SECTION_CHARS = 3000;

@@ -1,6 +1,6 @@
 import { Webhook } from 'standardwebhooks';
+import { clip } from '../json/clip.ts';
 import type { Channel } from './channel.ts';
-import { clip } from './messages.ts';
 
 const REFUSALS = new Set([400, 410, 413, 415, 422]);
 
@@ -25,7 +25,7 @@ export function webhook(url: string, secret: string): Channel {
       return [{ body, headers }];
     },
     // A 401, a 404 or a redirect is often the receiver's own deploy.
-    classify: (status) => (REFUSALS.has(status) ? 'refusal' : 'doubt'),
+    classify: (status) => (REFUSALS.has(status) ? 'refusal' : 'ambiguous'),
     gapMs: 0,
     throttledMs: 30_000,
   };

@@ -21,8 +21,8 @@ export class Conditions {
     const now = app.now();
     const routes = [...app.config.routes.values()];
     const states = routes.map((route) => this.stateOf(snapshot, route, now));
-    const overdue = [...snapshot.models].flatMap(([model, { plan }]) => {
-      const dueAt = canary.schedule.overdueSince(plan, now);
+    const overdue = [...snapshot.models].flatMap(([model, { canaryState }]) => {
+      const dueAt = canary.schedule.overdueSince(canaryState, now);
       return dueAt === undefined ? [] : [{ model, dueAt }];
     });
     const findings = JSON.stringify([states, overdue]);

@@ -70,11 +70,12 @@ export class Canary {
     const due = [...snapshot.models.values()].filter(
       (own) =>
         !busy.has(own.upstream) &&
-        (this.due(own, own.plan, now) || this.schedule.probesDue(own.upstream, own.plan, own.probes, now)),
+        (this.due(own, own.canaryState, now) ||
+          this.schedule.probesDue(own.upstream, own.canaryState, own.probes, now)),
     );
     const run = (own: ModelSnapshot): Promise<unknown> =>
       this.examine(own.upstream, undefined, (context) =>
-        this.runAndProbe(context, (plan, at) => this.due(own, plan, at)),
+        this.runAndProbe(context, (canaryState, at) => this.due(own, canaryState, at)),
       );
     await Promise.all(due.map(run));
   }
@@ -89,18 +90,18 @@ export class Canary {
   /** One run, without doubling another's: an interrupted one is resumed, and one that ends while this waits its turn counts. */
   async runOnce(upstream: Upstream, demand: ManualRun): Promise<Run> {
     const { store, registry } = this.deps;
-    const before = (await registry.snapshot()).of(upstream.model).plan.last?.id;
+    const before = (await registry.snapshot()).of(upstream.model).canaryState.last?.id;
     let theirs: string | undefined;
-    const choose = (plan: CanaryState, now: number): Due | undefined => {
+    const choose = (canaryState: CanaryState, now: number): Due | undefined => {
       if (
-        plan.last &&
-        !plan.current &&
-        (plan.last.id !== before || (this.schedule.isProbed(upstream) && awaitsItsProbes(plan, now)))
+        canaryState.last &&
+        !canaryState.current &&
+        (canaryState.last.id !== before || (this.schedule.isProbed(upstream) && awaitsItsProbes(canaryState, now)))
       ) {
-        theirs = plan.last.id;
+        theirs = canaryState.last.id;
         return undefined;
       }
-      return this.schedule.due(plan, now)?.kind === 'resume'
+      return this.schedule.due(canaryState, now)?.kind === 'resume'
         ? { kind: 'resume' }
         : { kind: 'start', trigger: 'manual' };
     };
@@ -152,17 +153,17 @@ export class Canary {
     await Promise.allSettled([...this.underWay.keys(), ...this.dryRuns]);
   }
 
-  private due(own: ModelSnapshot, plan: CanaryState, now: number): Due | undefined {
+  private due(own: ModelSnapshot, canaryState: CanaryState, now: number): Due | undefined {
     const recheck = own.rechecks.some((each) => isOwnRecheck(each, own.upstream, this.deps.registry.upstreams));
     // A run that has ended since `own` was read may have settled what it was owed.
-    const current = plan.runs === own.plan.runs;
-    const owed = current ? this.schedule.owed(plan, { firstRun: own.leftObserving, recheck }, now) : undefined;
-    return this.schedule.due(plan, now) ?? owed;
+    const current = canaryState.runs === own.canaryState.runs;
+    const owed = current ? this.schedule.owed(canaryState, { firstRun: own.leftObserving, recheck }, now) : undefined;
+    return this.schedule.due(canaryState, now) ?? owed;
   }
 
   private async runAndProbe(
     context: RunContext,
-    choose: (plan: CanaryState, now: number) => Due | undefined,
+    choose: (canaryState: CanaryState, now: number) => Due | undefined,
   ): Promise<Run | undefined> {
     const run = await makeRun(context, choose);
     if (run) this.deps.onRun(context.upstream, run);

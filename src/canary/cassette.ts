@@ -14,16 +14,21 @@ export interface Cassette {
   record(key: string, answer: Answered): Promise<void>;
 }
 
-/** `tape` is drawn for each new run, which therefore replays nothing. Without `attempt`, a second attempt would replay the first. */
-export function cassetteKey(upstream: Upstream, tape: string, prompt: unknown, attempt: number | string): string {
+/** `recordingId` is drawn for each new run, which therefore replays nothing. Without `attempt`, a second attempt would replay the first. */
+export function cassetteKey(
+  upstream: Upstream,
+  recordingId: string,
+  prompt: unknown,
+  attempt: number | string,
+): string {
   const { provider, id, params } = upstream.model;
-  return digest([tape, provider.baseUrl, id, params, PROBE_VERSION, prompt, attempt]);
+  return digest([recordingId, provider.baseUrl, id, params, PROBE_VERSION, prompt, attempt]);
 }
 
 type CassetteKind = 'fixtures' | 'probes';
 
 export const cassetteTable = (upstream: Upstream, kind: CassetteKind): Table<Answered> =>
-  new Table(`cassette:${kind}:${upstream.planKey}`);
+  new Table(`cassette:${kind}:${upstream.canaryKey}`);
 
 export async function eraseCassette(tx: Transaction, upstream: Upstream, kind: CassetteKind): Promise<void> {
   const table = cassetteTable(upstream, kind);

@@ -10,7 +10,7 @@ export function fingerprintsOf({ model, fingerprint }: Completion): string[] {
 }
 
 /** A provider's text is of any length, so only a hash of it is stored. */
-export function withFingerprints(known: string[], marks: Iterable<string>): string[] {
-  const fresh = [...marks].map((mark) => digest(mark).slice(0, 16)).filter((mark) => !known.includes(mark));
+export function withFingerprints(known: string[], seen: Iterable<string>): string[] {
+  const fresh = [...seen].map((each) => digest(each).slice(0, 16)).filter((each) => !known.includes(each));
   return fresh.length > 0 ? [...new Set([...known, ...fresh])].slice(-KEPT) : known;
 }

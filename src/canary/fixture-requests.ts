@@ -56,9 +56,9 @@ export function requestFor({ route, observed, protocol: usual }: RouteBinding, f
 export async function loadFixtureRequests(
   store: Store,
   { model, bindings: all }: Upstream,
-  sitting?: RunPass,
+  pass?: RunPass,
 ): Promise<FixtureRequest[]> {
-  const bindings = all.filter(({ route }) => sitting?.routes?.includes(route.name) ?? true);
+  const bindings = all.filter(({ route }) => pass?.routes?.includes(route.name) ?? true);
   const added = await loadAdded(store, (each) => bindings.some(({ route }) => route.name === each.route));
   // An exported fixture stays advisory until it is confirmed, whatever its file says.
   const unconfirmed = new Set(added.filter((each) => each.added.status === 'advisory').map((each) => each.added.id));
@@ -83,7 +83,7 @@ export async function loadFixtureRequests(
     .filter(({ fixture, protocol }) => !model.skipFixtures.includes(fixture.id) && speaks(model, protocol.name))
     .sort((a, b) => Number(a.observed) - Number(b.observed) || urgency(b) - urgency(a));
   // Each further try starts elsewhere, so that a few fixtures that always fault cannot keep the rest from being asked.
-  const start = ((sitting?.runs ?? 0) * 3) % (ordered.length || 1);
+  const start = ((pass?.runs ?? 0) * 3) % (ordered.length || 1);
   return [...ordered.slice(start), ...ordered.slice(0, start)];
 }
 

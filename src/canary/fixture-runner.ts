@@ -29,7 +29,7 @@ const isNeutral = (name: string, value: unknown): boolean =>
 /** Puts fixtures to one model, and grades the replies. A miss that is not the model's own leaves its fixture unanswered. */
 export class FixtureRunner {
   /** What the replies said of the build that wrote them. */
-  readonly marks = new Set<string>();
+  readonly fingerprints = new Set<string>();
   /** Why the first fixture that passed only without the clients' settings did not pass with them. */
   mismatch: string | undefined;
   private readonly settings = new Map<FixtureRequest['route'], Settings>();
@@ -41,7 +41,7 @@ export class FixtureRunner {
       /** The nonces are drawn from it. */
       runId: string;
       /** `retrying`: an earlier run of this pass left fixtures unanswered. */
-      recording?: { cassette: Cassette; tape: string; retrying: boolean };
+      recording?: { cassette: Cassette; id: string; retrying: boolean };
       loadSettings?(question: FixtureRequest): Promise<Settings>;
     },
   ) {}
@@ -139,10 +139,10 @@ export class FixtureRunner {
     const name = `${route.name} ${fixture.id}${round > 0 ? ` ${round}` : ''}`;
     const { outcome, record } = await replayOrAsk(
       recording?.cassette,
-      cassetteKey(upstream, recording?.tape ?? runId, body, name),
+      cassetteKey(upstream, recording?.id ?? runId, body, name),
       () => client.ask(protocol, withNonce(protocol, body, `${runId} ${name}`), contract.format),
     );
-    if (outcome.kind === 'reply') for (const mark of fingerprintsOf(outcome.completion)) this.marks.add(mark);
+    if (outcome.kind === 'reply') for (const each of fingerprintsOf(outcome.completion)) this.fingerprints.add(each);
     const rejected = outcome.kind === 'fault' && outcome.fault.requestCaused;
     return { result: resultOf(upstream, question, outcome), record, rejected };
   }

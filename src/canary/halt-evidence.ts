@@ -14,7 +14,7 @@ const REPEATS = 4;
  */
 export async function gatherHaltEvidence({ store, registry, upstream, client, lease, now }: RunContext): Promise<void> {
   const { model } = upstream;
-  const { halts: standing, plan } = (await registry.snapshot()).of(model);
+  const { halts: standing, canaryState } = (await registry.snapshot()).of(model);
   const halt = standing.find((each) => each.model === model.name && each.endpoint === upstream.endpoint);
   const miss = halt?.evidence[0];
   if (!miss || miss.repeats || !isRecent({ startedAt: Date.parse(halt.at) }, now())) return;
@@ -37,7 +37,7 @@ export async function gatherHaltEvidence({ store, registry, upstream, client, le
       if (stored?.id === halt.id) tx.put(halts, keys[index] as string, amended(stored));
     const latest = await tx.get(latestHalts, model.name);
     if (latest?.id === halt.id) tx.put(latestHalts, model.name, amended(latest));
-    const run = plan.last && (await tx.get(runsOf(model.name), plan.last.id));
+    const run = canaryState.last && (await tx.get(runsOf(model.name), canaryState.last.id));
     if (run) tx.put(runsOf(model.name), run.id, { ...run, results: amend(run.results) });
   });
 }

@@ -21,7 +21,7 @@ export function describeRepeats(repeats: readonly Repeat[]): string {
 }
 
 /** A chance as a share of runs. */
-export function describeChance(chance: number): string {
+function describeChance(chance: number): string {
   if (chance > 0.995) return chance < 1 ? 'nearly every run' : 'every run';
   if (chance >= 0.1) return `${Math.round(chance * 100)}% of runs`;
   if (chance < 1e-6) return 'no run';

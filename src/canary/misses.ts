@@ -41,7 +41,7 @@ export class MissHandler {
     private readonly context: RunContext,
     private readonly run: {
       runner: FixtureRunner;
-      sitting: RunPass;
+      pass: RunPass;
       before: ModelSnapshot;
       questions: FixtureRequest[];
     },
@@ -82,7 +82,7 @@ export class MissHandler {
 
   /** Ends the pause, but for misses that still lack a verdict. A halt that they led to is stored by then, or with this. */
   async settle({ tx, isServed }: StandingChange): Promise<void> {
-    const { routes } = this.run.sitting;
+    const { routes } = this.run.pass;
     const isOpen = (miss: FixtureResult): boolean =>
       this.undecided.some((each) => sameFixture(each, miss)) ||
       !isServed(this.context.upstream, miss) ||
@@ -107,10 +107,10 @@ export class MissHandler {
 
   private wouldHalt(question: FixtureRequest, verdict: FixtureResult['verdict']): boolean {
     const { route, advisory, observed } = question;
-    const { before, sitting } = this.run;
+    const { before, pass } = this.run;
     if (advisory || !isFailure(verdict)) return false;
     if (verdict === 'below_floor' || this.carried.some((miss) => isResultOf(question, miss))) return true;
-    return isLastStrike(before, { route: route.name, observed }, sitting);
+    return isLastStrike(before, { route: route.name, observed }, pass);
   }
 
   private async recheck(question: FixtureRequest, first: FixtureResult): Promise<FixtureResult> {

@@ -61,7 +61,7 @@ async function askProbes(context: RunContext, seed: string): Promise<ProbeReport
   return results as ProbeReport['results'];
 }
 
-/** The probing to do now: the one that the plan has, if it is recent enough to go on with, or else a new one. */
+/** The probing to do now: the one that the canary state has, if it is recent enough to go on with, or else a new one. */
 function begin(
   { registry, upstream, lease, schedule }: RunContext,
   demanded: boolean,
@@ -69,9 +69,9 @@ function begin(
 ): Promise<Probing | undefined> {
   return registry.edit(async ({ tx, now }) => {
     await lease.guard(tx);
-    const plan = (await tx.get(canaryStates, upstream.planKey)) ?? NO_CANARY_STATE;
-    const { probing } = plan;
-    if (!demanded && !schedule.probesDue(upstream, plan, await tx.get(probeReports, upstream.probeKey), now))
+    const canaryState = (await tx.get(canaryStates, upstream.canaryKey)) ?? NO_CANARY_STATE;
+    const { probing } = canaryState;
+    if (!demanded && !schedule.probesDue(upstream, canaryState, await tx.get(probeReports, upstream.probeKey), now))
       return undefined;
     const goOn = recorded
       ? probing?.seed === recorded.seed
@@ -79,7 +79,7 @@ function begin(
     if (goOn) return probing;
     const fresh = { seed: recorded?.seed ?? randomUUID(), startedAt: recorded?.startedAt ?? now, tries: 0, dueAt: now };
     await eraseCassette(tx, upstream, 'probes');
-    tx.put(canaryStates, upstream.planKey, { ...plan, probing: fresh });
+    tx.put(canaryStates, upstream.canaryKey, { ...canaryState, probing: fresh });
     return fresh;
   });
 }
@@ -113,8 +113,11 @@ export async function makeProbes(
     const again = Object.values(results).some(({ status }) => status === 'UNKNOWN');
     const dueAt = Math.max(now + schedule.backOff(tries), client.notBefore);
     if (!again) await eraseCassette(tx, upstream, 'probes');
-    const plan = (await tx.get(canaryStates, upstream.planKey)) ?? NO_CANARY_STATE;
-    tx.put(canaryStates, upstream.planKey, { ...plan, probing: again ? { ...probing, tries, dueAt } : undefined });
+    const canaryState = (await tx.get(canaryStates, upstream.canaryKey)) ?? NO_CANARY_STATE;
+    tx.put(canaryStates, upstream.canaryKey, {
+      ...canaryState,
+      probing: again ? { ...probing, tries, dueAt } : undefined,
+    });
     return report;
   });
 }

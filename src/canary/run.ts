@@ -21,25 +21,25 @@ import { begun, type Due, isFromTheFuture } from './schedule.ts';
 
 type Current = NonNullable<CanaryState['current']>;
 
-/** Makes the run that `choose` finds in the model's plan, if any: begin, ask, apply. */
+/** Makes the run that `choose` finds in the model's canary state, if any: begin, ask, apply. */
 export async function makeRun(
   context: RunContext,
-  choose: (plan: CanaryState, now: number) => Due | undefined,
+  choose: (canaryState: CanaryState, now: number) => Due | undefined,
 ): Promise<Run | undefined> {
   const current = await begin(context, choose);
   if (!current) return undefined;
   const { store, registry, upstream, client, onProgress } = context;
-  const { id, sitting } = current;
+  const { id, sitting: pass } = current;
   const runner = new FixtureRunner({
     upstream,
     client,
     runId: id,
-    recording: { cassette: cassetteOf(context, 'fixtures'), tape: sitting.tape, retrying: sitting.runs > 0 },
+    recording: { cassette: cassetteOf(context, 'fixtures'), id: pass.tape, retrying: pass.runs > 0 },
     loadSettings: (question) => loadLiveSettings(store, question),
   });
-  const questions = await loadFixtureRequests(store, upstream, sitting);
+  const questions = await loadFixtureRequests(store, upstream, pass);
   const before = (await registry.snapshot()).of(upstream.model);
-  const misses = new MissHandler(context, { runner, sitting, before, questions });
+  const misses = new MissHandler(context, { runner, pass, before, questions });
   const results: FixtureResult[] = [];
   for (const question of questions) {
     results.push(await misses.ask(question));
@@ -51,40 +51,40 @@ export async function makeRun(
 
 function begin(
   { store, registry, upstream, lease }: RunContext,
-  choose: (plan: CanaryState, now: number) => Due | undefined,
+  choose: (canaryState: CanaryState, now: number) => Due | undefined,
 ): Promise<Current | undefined> {
   return registry.edit(async ({ tx, now }) => {
     await lease.guard(tx);
-    const plan = (await tx.get(canaryStates, upstream.planKey)) ?? NO_CANARY_STATE;
-    const due = choose(plan, now);
-    if (due?.kind !== 'start') return due && plan.current;
-    if (!due.sitting) await eraseCassette(tx, upstream, 'fixtures');
-    if (isFromTheFuture(plan, now)) await refileFutureRuns(tx, upstream.model.name, now);
+    const canaryState = (await tx.get(canaryStates, upstream.canaryKey)) ?? NO_CANARY_STATE;
+    const due = choose(canaryState, now);
+    if (due?.kind !== 'start') return due && canaryState.current;
+    if (!due.pass) await eraseCassette(tx, upstream, 'fixtures');
+    if (isFromTheFuture(canaryState, now)) await refileFutureRuns(tx, upstream.model.name, now);
     const next = begun(
-      plan,
+      canaryState,
       newId(now),
       due,
       (await haltsOn(tx, upstream)).map(({ id }) => id),
       now,
     );
     const current = { ...(next.current as Current), fixtures: (await loadFixtureRequests(store, upstream)).length };
-    tx.put(canaryStates, upstream.planKey, { ...next, current });
+    tx.put(canaryStates, upstream.canaryKey, { ...next, current });
     return current;
   });
 }
 
 function apply(
   context: RunContext,
-  { id, trigger, startedAt, sitting }: Current,
+  { id, trigger, startedAt, sitting: pass }: Current,
   results: FixtureResult[],
-  { runner: { marks, mismatch }, misses }: { runner: FixtureRunner; misses: MissHandler },
+  { runner: { fingerprints, mismatch }, misses }: { runner: FixtureRunner; misses: MissHandler },
 ): Promise<Run> {
   const { registry, upstream, lease, schedule, client } = context;
   return registry.edit(async (edit) => {
     const { tx, now } = edit;
     await lease.guard(tx);
-    const plan = await tx.get(canaryStates, upstream.planKey);
-    if (plan?.current?.id !== id) throw new LeaseLost('The run was applied or replaced by another process.');
+    const canaryState = await tx.get(canaryStates, upstream.canaryKey);
+    if (canaryState?.current?.id !== id) throw new LeaseLost('The run was applied or replaced by another process.');
 
     const counts = countResults(results);
     const fault = explainDisputes(results) ?? results.find((result) => result.fault && !result.advisory)?.fault;
@@ -100,25 +100,25 @@ function apply(
       disputed: results.filter(({ disputed }) => disputed).length || undefined,
     };
     const run = { ...summary, results };
-    await trimHistory(tx, upstream.model.name, plan, summary);
+    await trimHistory(tx, upstream.model.name, canaryState, summary);
     const next = schedule.after(
-      plan,
-      sitting,
+      canaryState,
+      pass,
       summary,
-      await applyRun(edit, upstream, run, sitting),
+      await applyRun(edit, upstream, run, pass),
       now,
       client.notBefore,
     );
     await misses.settle(edit);
     auditForgiven(edit, upstream.model.name, results);
     next.mismatch = mismatch;
-    next.fingerprints = withFingerprints(plan.fingerprints, marks);
+    next.fingerprints = withFingerprints(canaryState.fingerprints, fingerprints);
     if (next.followUp?.trigger !== 'ask_again') await eraseCassette(tx, upstream, 'fixtures');
     if (schedule.isProbed(upstream) && (trigger === 'first' || trigger === 'schedule' || trigger === 'manual')) {
       next.probing = { seed: randomUUID(), startedAt: now, tries: 0, dueAt: now };
       await eraseCassette(tx, upstream, 'probes');
     }
-    tx.put(canaryStates, upstream.planKey, next);
+    tx.put(canaryStates, upstream.canaryKey, next);
     return run;
   });
 }

@@ -12,7 +12,7 @@ const DAY_MS = 24 * HOUR_MS;
 const OVERDUE_AFTER_MS = HOUR_MS;
 const LONGEST_BACK_OFF_MS = 600_000;
 
-export type Due = { kind: 'resume' } | { kind: 'start'; trigger: Trigger; cause?: TriggerCause; sitting?: RunPass };
+export type Due = { kind: 'resume' } | { kind: 'start'; trigger: Trigger; cause?: TriggerCause; pass?: RunPass };
 
 export const sameCause = (a: TriggerCause, b: TriggerCause): boolean => a.kind === b.kind && a.client === b.client;
 
@@ -37,45 +37,46 @@ export class Schedule {
     });
   }
 
-  /** The first scheduled time since the last sitting. One that passed while every replica was down is simply due. */
-  scheduledAt(plan: CanaryState): number | undefined {
-    return plan.sittingAt === undefined ? undefined : this.slots.memo(plan.sittingAt);
+  /** The first scheduled time since the last pass. One that passed while every replica was down is simply due. */
+  scheduledAt(canaryState: CanaryState): number | undefined {
+    return canaryState.sittingAt === undefined ? undefined : this.slots.memo(canaryState.sittingAt);
   }
 
   /** The scheduled time that has gone an hour without a verdict, if one has. */
-  overdueSince(plan: CanaryState, now: number): number | undefined {
-    const slot = plan.settledAt === undefined ? now : this.slots.memo(plan.settledAt);
+  overdueSince(canaryState: CanaryState, now: number): number | undefined {
+    const slot = canaryState.settledAt === undefined ? now : this.slots.memo(canaryState.settledAt);
     return now - slot > OVERDUE_AFTER_MS ? slot : undefined;
   }
 
-  due(plan: CanaryState, now: number): Due | undefined {
-    const { current, followUp, rewoundAt = 0 } = plan;
+  due(canaryState: CanaryState, now: number): Due | undefined {
+    const { current, followUp, rewoundAt = 0 } = canaryState;
     // At most once an hour, or two replicas whose clocks disagree would take turns for ever.
-    if (isFromTheFuture(plan, now) && Math.abs(now - rewoundAt) >= HOUR_MS)
-      return { kind: 'start', trigger: plan.runs === 0 ? 'first' : 'schedule' };
+    if (isFromTheFuture(canaryState, now) && Math.abs(now - rewoundAt) >= HOUR_MS)
+      return { kind: 'start', trigger: canaryState.runs === 0 ? 'first' : 'schedule' };
     if (current)
-      return isRecent(current.sitting, now) || isFromTheFuture(plan, now)
+      return isRecent(current.sitting, now) || isFromTheFuture(canaryState, now)
         ? { kind: 'resume' }
-        : { kind: 'start', trigger: plan.runs === 0 ? 'first' : 'schedule' };
-    if (plan.runs === 0) return { kind: 'start', trigger: 'first' };
-    if ((this.scheduledAt(plan) ?? now) <= now) return { kind: 'start', trigger: 'schedule' };
-    const cause = this.readyCause(plan, now);
+        : { kind: 'start', trigger: canaryState.runs === 0 ? 'first' : 'schedule' };
+    if (canaryState.runs === 0) return { kind: 'start', trigger: 'first' };
+    if ((this.scheduledAt(canaryState) ?? now) <= now) return { kind: 'start', trigger: 'schedule' };
+    const cause = this.readyCause(canaryState, now);
     if (cause) return { kind: 'start', trigger: cause.kind, cause };
     if (!followUp || followUp.at > now) return undefined;
-    const sitting = followUp.trigger === 'ask_again' && isRecent(followUp.sitting, now) ? followUp.sitting : undefined;
-    return { kind: 'start', trigger: followUp.trigger, sitting };
+    const pass = followUp.trigger === 'ask_again' && isRecent(followUp.sitting, now) ? followUp.sitting : undefined;
+    return { kind: 'start', trigger: followUp.trigger, pass };
   }
 
-  /** The run that a model's standing calls for, where its plan has none due. */
+  /** The run that a model's standing calls for, where its canary state has none due. */
   owed(
-    plan: CanaryState,
+    canaryState: CanaryState,
     { firstRun, recheck }: { firstRun: boolean; recheck: boolean },
     now: number,
   ): Due | undefined {
     if (firstRun) return { kind: 'start', trigger: 'first' };
     // Such a run pays for every fixture again.
-    const rested = now >= Date.parse(plan.last?.finishedAt ?? '') + Math.max(this.backOff(1), this.config.minGap);
-    return recheck && rested && plan.followUp?.trigger !== 'ask_again'
+    const rested =
+      now >= Date.parse(canaryState.last?.finishedAt ?? '') + Math.max(this.backOff(1), this.config.minGap);
+    return recheck && rested && canaryState.followUp?.trigger !== 'ask_again'
       ? { kind: 'start', trigger: 'recheck' }
       : undefined;
   }
@@ -96,36 +97,36 @@ export class Schedule {
     return Math.min(this.config.retryAfter * 2 ** tries, LONGEST_BACK_OFF_MS);
   }
 
-  /** The plan once its current run is applied. `notBefore` is when the model may be asked again. */
+  /** The canary state once its current run is applied. `notBefore` is when the model may be asked again. */
   after(
-    plan: CanaryState,
-    sitting: RunPass,
+    canaryState: CanaryState,
+    pass: RunPass,
     run: RunSummary,
     { struck, strikeStands, undecided }: Applied,
     now: number,
     notBefore: number,
   ): CanaryState {
-    const runs = sitting.runs + 1;
-    let strike = strikeOf(plan);
-    if (struck) strike = { confirmAt: now + this.config.confirmAfter, triggered: sitting.triggered ?? false };
+    const runs = pass.runs + 1;
+    let strike = strikeOf(canaryState);
+    if (struck) strike = { confirmAt: now + this.config.confirmAfter, triggered: pass.triggered ?? false };
     else if (!strikeStands && run.verdict !== 'inconclusive') strike = undefined;
     let followUp: CanaryState['followUp'] = strike && { trigger: 'confirm', at: strike.confirmAt };
     if (undecided.length > 0) {
       followUp = {
         trigger: 'ask_again',
         at: Math.max(now + this.backOff(runs), notBefore),
-        sitting: { ...sitting, runs, routes: undecided },
+        sitting: { ...pass, runs, routes: undecided },
       };
     }
     return {
-      ...plan,
-      runs: plan.runs + 1,
+      ...canaryState,
+      runs: canaryState.runs + 1,
       last: run,
       current: undefined,
       followUp,
       strike,
-      settledAt: undecided.length === 0 ? sitting.startedAt : plan.settledAt,
-      extraRuns: plan.extraRuns.map((extra) =>
+      settledAt: undecided.length === 0 ? pass.startedAt : canaryState.settledAt,
+      extraRuns: canaryState.extraRuns.map((extra) =>
         extra.run === run.id ? { ...extra, clean: run.verdict === 'clean' } : extra,
       ),
     };
@@ -136,16 +137,16 @@ export class Schedule {
    * takes at most half, and whatever a noisy client does, a cause that has had none finds a run left for it.
    * One run is also kept for each kind of trigger that has had none. Each of a cause's runs that came back clean doubles its wait.
    */
-  private readyCause(plan: CanaryState, now: number): TriggerCause | undefined {
+  private readyCause(canaryState: CanaryState, now: number): TriggerCause | undefined {
     const { minGap, extraRunsPerDay } = this.config;
-    const { last, sittingAt = 0 } = plan;
+    const { last, sittingAt = 0 } = canaryState;
     // Asking again replays most answers, so it tells nothing new and does not put a triggered run off.
     const lastLook = !last || last.trigger === 'ask_again' ? sittingAt : Date.parse(last.finishedAt);
-    if (plan.raised.length === 0 || now < lastLook + minGap) return undefined;
-    const spent = lastDay(plan.extraRuns, now);
+    if (canaryState.raised.length === 0 || now < lastLook + minGap) return undefined;
+    const spent = lastDay(canaryState.extraRuns, now);
     const left = extraRunsPerDay - spent.length;
     const unused = TRIGGER_KINDS.filter((kind) => !spent.some((extra) => extra.kind === kind));
-    return plan.raised
+    return canaryState.raised
       .map((cause) => ({ cause, own: spent.filter((extra) => sameCause(extra, cause)) }))
       .filter(({ cause, own }) => own.length < left && (unused.includes(cause.kind) || unused.length < left))
       .filter(({ own }) => now >= (own.at(-1)?.at ?? 0) + minGap * 2 ** own.filter(({ clean }) => clean).length)
@@ -153,27 +154,27 @@ export class Schedule {
   }
 }
 
-/** A plan in format 1 may know its strike only by the run that is to confirm it. */
+/** A canary state in format 1 may know its strike only by the run that is to confirm it. */
 function strikeOf({ strike, followUp }: CanaryState): CanaryState['strike'] {
   return strike ?? (followUp?.trigger === 'confirm' ? { confirmAt: followUp.at, triggered: false } : undefined);
 }
 
-/** The plan was written by a clock that ran ahead, so none of its times can be waited for. */
+/** The canary state was written by a clock that ran ahead, so none of its times can be waited for. */
 export function isFromTheFuture({ sittingAt, last, current }: CanaryState, now: number): boolean {
   const finishedAt = current ? current.startedAt : last && Date.parse(last.finishedAt);
   return isAhead(Math.max(sittingAt ?? 0, finishedAt ?? 0), now);
 }
 
-/** The plan without the times that a wrong clock left in it. The run that begins now confirms any strike. */
-function rewound(plan: CanaryState, now: number): CanaryState {
+/** The canary state without the times that a wrong clock left in it. The run that begins now confirms any strike. */
+function rewound(canaryState: CanaryState, now: number): CanaryState {
   return {
-    ...plan,
+    ...canaryState,
     rewoundAt: now,
-    settledAt: Math.min(plan.settledAt ?? now, now),
+    settledAt: Math.min(canaryState.settledAt ?? now, now),
     followUp: undefined,
-    strike: strikeOf(plan) && { confirmAt: now, triggered: false },
+    strike: strikeOf(canaryState) && { confirmAt: now, triggered: false },
     probing: undefined,
-    extraRuns: plan.extraRuns.filter(({ at }) => at <= now),
+    extraRuns: canaryState.extraRuns.filter(({ at }) => at <= now),
   };
 }
 
@@ -186,16 +187,16 @@ function lastDay(extraRuns: CanaryState['extraRuns'], now: number): CanaryState[
   return extraRuns.filter(({ at }) => now - at < DAY_MS);
 }
 
-/** The plan once a run has begun. A new sitting answers every cause raised before it. */
+/** The canary state once a run has begun. A new pass answers every cause raised before it. */
 export function begun(
   stored: CanaryState,
   id: string,
-  { trigger, cause, sitting }: Extract<Due, { kind: 'start' }>,
+  { trigger, cause, pass }: Extract<Due, { kind: 'start' }>,
   haltsSeen: string[],
   now: number,
 ): CanaryState {
-  const plan = isFromTheFuture(stored, now) ? rewound(stored, now) : stored;
-  const own = sitting ?? {
+  const canaryState = isFromTheFuture(stored, now) ? rewound(stored, now) : stored;
+  const own = pass ?? {
     tape: id,
     startedAt: now,
     haltsSeen,
@@ -203,10 +204,13 @@ export function begun(
     triggered: cause !== undefined || trigger === 'recheck',
   };
   // Traffic must not halt a model that would have lived through the same trouble idle. A person's run always counts.
-  const strike = strikeOf(plan);
+  const strike = strikeOf(canaryState);
   const tooSoon = strike && now < strike.confirmAt && trigger !== 'manual' && (own.triggered || strike.triggered);
   const current = { id, trigger, startedAt: now, sitting: { ...own, tooSoon } };
-  if (sitting) return { ...plan, current };
-  const extraRuns = [...lastDay(plan.extraRuns, now), ...(cause ? [{ ...cause, at: now, run: id, clean: false }] : [])];
-  return { ...plan, current, sittingAt: now, settledAt: plan.settledAt ?? now, raised: [], extraRuns };
+  if (pass) return { ...canaryState, current };
+  const extraRuns = [
+    ...lastDay(canaryState.extraRuns, now),
+    ...(cause ? [{ ...cause, at: now, run: id, clean: false }] : []),
+  ];
+  return { ...canaryState, current, sittingAt: now, settledAt: canaryState.settledAt ?? now, raised: [], extraRuns };
 }

@@ -44,7 +44,7 @@ function defineSetUp(program: Command): void {
   );
 }
 
-function examining(command: Command): Command {
+function withRunOptions(command: Command): Command {
   const collect = (name: string, names: string[] = []): string[] => [...names, name];
   return command
     .option('-m, --model <name>', 'only this model; may be repeated', collect)
@@ -56,7 +56,9 @@ function examining(command: Command): Command {
 function defineRuns(program: Command): void {
   program.commandsGroup('Test the models (no server needed):');
   const canaryExamples = ['canary >> canary.jsonl', 'canary --remote --model model-a', 'canary --dry-run --repeat 10'];
-  examining(remote(define(program, 'canary', 'ask every fixture once; exit 1 if a model is halted', canaryExamples)))
+  withRunOptions(
+    remote(define(program, 'canary', 'ask every fixture once; exit 1 if a model is halted', canaryExamples)),
+  )
     .option('--remote', 'have the running gateway make the run (--url implies it)')
     .addOption(
       new Option('--dry-run', 'change no standing, and show miss rates; exit 1 on a miss').conflicts('cassette'),
@@ -68,7 +70,7 @@ function defineRuns(program: Command): void {
         ({ canary }) => canary,
       ),
     );
-  examining(
+  withRunOptions(
     configured(
       define(program, 'probe', 'show which jobs each model may do', ['probe --require extraction && ./batch']),
     ),

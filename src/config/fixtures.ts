@@ -45,20 +45,20 @@ export function isWord(value: unknown, word: 'none' | 'shipped'): boolean {
   return typeof value === 'string' && value.toLowerCase() === word;
 }
 
-export function fixturesOf(given: RouteSettings['fixtures'], exam: FixtureContext): Fixture[] {
+export function fixturesOf(given: RouteSettings['fixtures'], context: FixtureContext): Fixture[] {
   if (isWord(given, 'none')) return [];
-  const place = exam.route.at('fixtures');
+  const place = context.route.at('fixtures');
   const found = Array.isArray(given)
-    ? given.flatMap((source, index) => gather(source, exam, place.at(index)))
-    : gather(given ?? 'shipped', exam, place);
+    ? given.flatMap((source, index) => gather(source, context, place.at(index)))
+    : gather(given ?? 'shipped', context, place);
 
   const ids = new Set<string>();
   for (const { fixture, place: here } of found) {
     if (ids.has(fixture.id)) here.at('id').addIssue(`another fixture of this route has the id "${fixture.id}"`);
     ids.add(fixture.id);
-    checkAskable(fixture, exam, here);
-    const problem = requestProblem(exam, fixture);
-    if (problem !== undefined) (fixture.request ? here : exam.route.at('prompt', 'params')).addIssue(problem);
+    checkAskable(fixture, context, here);
+    const problem = requestProblem(context, fixture);
+    if (problem !== undefined) (fixture.request ? here : context.route.at('prompt', 'params')).addIssue(problem);
   }
   if (found.length > 0 && found.every(({ fixture }) => fixture.advisory)) {
     place.addIssue(
@@ -68,12 +68,12 @@ export function fixturesOf(given: RouteSettings['fixtures'], exam: FixtureContex
   return found.map(({ fixture }) => fixture);
 }
 
-function gather(source: string | FixtureSettings, exam: FixtureContext, place: ConfigPath): Found[] {
-  if (typeof source !== 'string') return [own(source, exam, place)];
-  if (isWord(source, 'shipped')) return shipped(exam, place);
-  const file = readData(resolve(exam.folder, source), place);
+function gather(source: string | FixtureSettings, context: FixtureContext, place: ConfigPath): Found[] {
+  if (typeof source !== 'string') return [own(source, context, place)];
+  if (isWord(source, 'shipped')) return shipped(context, place);
+  const file = readData(resolve(context.folder, source), place);
   const list = file && validate(FixtureList, file.value, file.place);
-  return list ? list.map((given, index) => own(given, exam, file.place.at(index))) : [];
+  return list ? list.map((given, index) => own(given, context, file.place.at(index))) : [];
 }
 
 function shipped({ contract, builtIn, prompt }: FixtureContext, place: ConfigPath): Found[] {

@@ -1,3 +1,4 @@
+import { clip } from '../json/clip.ts';
 import type { Violation } from './types.ts';
 
 const MAX_VIOLATIONS = 20;
@@ -6,13 +7,9 @@ const MAX_MESSAGE = 300;
 const MAX_POINTER = 200;
 const MAX_QUOTE = 60;
 
-function cut(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
-}
-
 /** A value as a message shows it: escaped and short. */
 export function quote(value: unknown): string {
-  return cut(JSON.stringify(typeof value === 'string' ? value.slice(0, MAX_QUOTE) : value) ?? 'nothing', MAX_QUOTE);
+  return clip(JSON.stringify(typeof value === 'string' ? value.slice(0, MAX_QUOTE) : value) ?? 'nothing', MAX_QUOTE);
 }
 
 /** The place in the code has `*` for each index, so that the same fault has the same code in every reply. */
@@ -24,7 +21,7 @@ export function violation(kind: string, pointer: string, message: string): Viola
     .replace(/[^\w/*.-]/g, '_');
   const code = (place ? `${kind}:${place}` : kind).slice(0, MAX_CODE);
   // A pointer that was cut short would name another place.
-  return { code, message: cut(message, MAX_MESSAGE), ...(pointer && pointer.length <= MAX_POINTER && { pointer }) };
+  return { code, message: clip(message, MAX_MESSAGE), ...(pointer && pointer.length <= MAX_POINTER && { pointer }) };
 }
 
 /** Names a place in a reply for a message. */
@@ -46,6 +43,6 @@ export function bounded(violations: readonly Violation[]): Violation[] {
 export function aboutTool(name: string, { code, message }: Violation): Violation {
   return {
     code: `step:${code}`.slice(0, MAX_CODE),
-    message: cut(`In a call of ${quote(name)}: ${message}`, MAX_MESSAGE),
+    message: clip(`In a call of ${quote(name)}: ${message}`, MAX_MESSAGE),
   };
 }

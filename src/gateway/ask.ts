@@ -2,7 +2,7 @@ import type { Contract, Verdict } from '../contract/types.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import type { Call, Outcome } from '../upstream/types.ts';
 import { judgeOutcome } from '../upstream/verdict.ts';
-import type { Purpose } from '../usage/stats.ts';
+import type { Purpose } from '../usage/traffic.ts';
 import type { Gateway, RequestContext } from './types.ts';
 
 export interface AskOptions extends Omit<Call, 'model' | 'request' | 'traceparent'> {

@@ -4,7 +4,7 @@ import type { Verdict } from '../contract/types.ts';
 import type { Run } from '../models/records.ts';
 import type { Upstream } from '../models/upstreams.ts';
 import type { Answered, Outcome } from '../upstream/types.ts';
-import type { Purpose } from '../usage/stats.ts';
+import type { Purpose } from '../usage/traffic.ts';
 import type { Delivered, Held, Refused, RequestContext } from './types.ts';
 
 /** A request's end, emitted once its client has been answered. */

@@ -30,24 +30,24 @@ export async function applyObserved(
   { tx, isServed }: StandingChange,
   { upstream, binding, record }: { upstream: Upstream; binding: RouteBinding; record: BindingState | undefined },
   whole: Run,
-  sitting: RunPass,
+  pass: RunPass,
 ): Promise<Transition | undefined> {
   const { route, key, questions } = binding;
   const { model } = upstream;
   const { verdict, results } = partOf(whole, (result) => result.route === route.name && !result.advisory);
   if (results.length === 0) return undefined;
   const before = observedStanding(record);
-  const after = standingAfter(before, verdict, sitting);
+  const after = standingAfter(before, verdict, pass);
   const { cause, reason, evidence } = groundsOf(results);
 
   const { halted: _, ...newcomer } = NEWCOMER;
   const next: BindingState = { ...newcomer, ...record, observed: { strikes: after.strikes } };
-  if (verdict !== 'inconclusive') next.conclusive = { verdict, haltsSeen: sitting.haltsSeen };
+  if (verdict !== 'inconclusive') next.conclusive = { verdict, haltsSeen: pass.haltsSeen };
   if (verdict === 'clean') {
     const enforced = { ...binding, observed: false, needsProof: route.fixtures.length > 0 };
     const { proven, weight, strikes } = decide(standingOf(recordFor(enforced, record), false), verdict);
     Object.assign(next, vouchedFor(enforced, record), { proven, weight, strikes });
-    next.lastCleanRun = timeOf(sitting.startedAt);
+    next.lastCleanRun = timeOf(pass.startedAt);
   } else if (after.halted) {
     next.barred = { ...record?.barred, [questions.all]: verdict };
     if (evidence.some((miss) => isServed(upstream, miss))) next.proven = false;
@@ -56,7 +56,7 @@ export async function applyObserved(
 
   const disputed = results.filter((result) => result.disputed).map(({ fixture }) => fixture);
   // An outage would add a row at each try.
-  if (verdict !== 'inconclusive' || sitting.runs === 0) {
+  if (verdict !== 'inconclusive' || pass.runs === 0) {
     const fixtures = evidence.map(({ fixture }) => fixture);
     await recordObservedRun(tx, route.name, {
       id: whole.id,

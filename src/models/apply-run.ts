@@ -38,12 +38,12 @@ export function countsOn({ route, observed }: RouteBinding, miss: Pick<FixtureRe
 export function isLastStrike(
   { upstream, bindings }: ModelSnapshot,
   miss: Pick<FixtureResult, 'route' | 'observed'>,
-  sitting: RunPass,
+  pass: RunPass,
 ): boolean {
   return upstream.bindings.some((binding) => {
     const record = bindings.get(binding.route.name);
     const before = binding.observed ? observedStanding(record) : standingOf(record, false);
-    return countsOn(binding, miss) && standingAfter(before, 'contract_failure', sitting).halted;
+    return countsOn(binding, miss) && standingAfter(before, 'contract_failure', pass).halted;
   });
 }
 
@@ -69,7 +69,7 @@ function applyEnforced(
   { tx }: StandingChange,
   { binding, record: stored, halted }: { binding: RouteBinding; record: BindingState | undefined; halted: boolean },
   { run, unserved }: Parts,
-  sitting: RunPass,
+  pass: RunPass,
 ): Transition | undefined {
   const { route, key, needsProof } = binding;
   let record = stored?.observed ? { ...stored, observed: undefined } : stored;
@@ -85,15 +85,15 @@ function applyEnforced(
     if (record && record !== stored) tx.put(bindingStates, key, record);
     return verdict && { binding, verdict, before, after: before };
   }
-  const after = standingAfter(before, verdict, sitting);
+  const after = standingAfter(before, verdict, pass);
   tx.put(bindingStates, key, {
     ...record,
     ...((clean || !needsProof) && vouchedFor(binding, record)),
     proven: after.proven,
     strikes: after.strikes,
     weight: Math.max(after.weight, 1),
-    conclusive: { verdict, haltsSeen: sitting.haltsSeen },
-    lastCleanRun: clean ? timeOf(sitting.startedAt) : record?.lastCleanRun,
+    conclusive: { verdict, haltsSeen: pass.haltsSeen },
+    lastCleanRun: clean ? timeOf(pass.startedAt) : record?.lastCleanRun,
   });
   return { binding, verdict, before, after };
 }
@@ -132,15 +132,15 @@ export async function applyRun(edit: StandingChange, upstream: Upstream, whole: 
   const unserved = unservedFailure(edit.isServed, upstream, whole);
   const run = partOf(whole, (result) => !result.observed && !unserved?.results.includes(result));
   // As stored, since a second halt during the run changes it.
-  const { haltsSeen } = (await tx.get(canaryStates, upstream.planKey))?.current?.sitting ?? began;
-  const sitting = { ...began, haltsSeen };
+  const { haltsSeen } = (await tx.get(canaryStates, upstream.canaryKey))?.current?.sitting ?? began;
+  const pass = { ...began, haltsSeen };
 
   const transitions: Transition[] = [];
   for (const [index, binding] of upstream.bindings.entries()) {
     const record = records[index];
     const transition = binding.observed
-      ? await applyObserved(edit, { upstream, binding, record }, whole, sitting)
-      : applyEnforced(edit, { binding, record, halted: isHalted(binding) }, { run, unserved }, sitting);
+      ? await applyObserved(edit, { upstream, binding, record }, whole, pass)
+      : applyEnforced(edit, { binding, record, halted: isHalted(binding) }, { run, unserved }, pass);
     if (transition) transitions.push(transition);
   }
   tx.put(runsOf(name), whole.id, unserved && !isFailure(run.verdict) ? { ...whole, unserved: true } : whole);

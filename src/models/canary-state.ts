@@ -1,9 +1,12 @@
 import { Table } from '../store/table.ts';
 import type { RunSummary, Trigger, TriggerKind } from './records.ts';
 
-/** One pass over a model's fixtures, which may take several runs if faults leave some unanswered. */
+/**
+ * One pass over a model's fixtures, which may take several runs if faults leave some unanswered.
+ * The stored format calls it a `sitting`.
+ */
 export interface RunPass {
-  /** Scopes the cassette, so that no other sitting's replies are replayed. */
+  /** The recording's id. It scopes the cassette, so that no other pass's replies are replayed. */
   tape: string;
   startedAt: number;
   haltsSeen: string[];
@@ -35,9 +38,9 @@ export interface TriggerCause {
 export interface CanaryState {
   runs: number;
   last?: RunSummary;
-  /** When the latest sitting started. */
+  /** When the latest pass started. */
   sittingAt?: number;
-  /** When the latest sitting that left nothing unanswered started; until there is one, when the first did. */
+  /** When the latest pass that left nothing unanswered started; until there is one, when the first did. */
   settledAt?: number;
   /** The run under way, or interrupted. Applying a run clears it, so a run is applied once. */
   current?: { id: string; trigger: Trigger; startedAt: number; sitting: RunPass; fixtures?: number };
@@ -46,7 +49,7 @@ export interface CanaryState {
   strike?: { confirmAt: number; triggered: boolean };
   /** Why the last run could not pass the model with the settings that a route's clients send. It quotes no prompt or reply. */
   mismatch?: string;
-  /** When a run last began because this plan's times lay in the future. */
+  /** When a run last began because this canary state's times lay in the future. */
   rewoundAt?: number;
   probing?: Probing;
   raised: TriggerCause[];
@@ -58,5 +61,5 @@ export interface CanaryState {
 
 export const NO_CANARY_STATE: CanaryState = { runs: 0, raised: [], extraRuns: [], fingerprints: [] };
 
-/** By `Member.planKey`. */
+/** By `Upstream.canaryKey`. */
 export const canaryStates = new Table<CanaryState>('plans');

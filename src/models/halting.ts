@@ -31,13 +31,13 @@ export async function haltMidRun(edit: StandingChange, upstream: Upstream, all: 
   );
 }
 
-/** A sitting that has begun can no longer back a promotion. */
-async function discountSitting({ tx }: StandingChange, { planKey }: Upstream): Promise<void> {
-  const plan = await tx.get(canaryStates, planKey);
-  if (!plan) return;
-  if (plan.current) plan.current.sitting.haltsSeen = [];
-  if (plan.followUp?.trigger === 'ask_again') plan.followUp.sitting.haltsSeen = [];
-  tx.put(canaryStates, planKey, plan);
+/** A pass that has begun can no longer back a promotion. */
+async function discountPass({ tx }: StandingChange, { canaryKey }: Upstream): Promise<void> {
+  const canaryState = await tx.get(canaryStates, canaryKey);
+  if (!canaryState) return;
+  if (canaryState.current) canaryState.current.sitting.haltsSeen = [];
+  if (canaryState.followUp?.trigger === 'ask_again') canaryState.followUp.sitting.haltsSeen = [];
+  tx.put(canaryStates, canaryKey, canaryState);
 }
 
 /** On a model that is halted already, the first halt stands. The act is still recorded, and asks for a new clean run. */
@@ -46,7 +46,7 @@ export async function haltByHand(edit: StandingChange, upstream: Upstream, by: s
   await edit.halt(upstream, { cause: 'manual', reason, by, evidence: [] });
   if (!again) return;
   audit(edit.tx, edit.now, { by, action: 'halt', subject: upstream.model.name, reason });
-  await discountSitting(edit, upstream);
+  await discountPass(edit, upstream);
   await amendBindings(edit, upstream, ({ conclusive }) => ({
     conclusive: conclusive && { ...conclusive, haltsSeen: [] },
   }));

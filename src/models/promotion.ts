@@ -14,7 +14,7 @@ import { twinsOf, type Upstream } from './upstreams.ts';
 export type Promotion =
   { kind: 'promoted'; forced: boolean } | { kind: 'already_active' } | { kind: 'unsupported'; objection: string };
 
-/** Why the canary's runs do not back a promotion, if they do not. `records` are in the order of `member.seats`. */
+/** Why the canary's runs do not back a promotion, if they do not. `records` are in the order of `upstream.bindings`. */
 function objectionFromRuns(
   upstream: Upstream,
   standing: readonly Halt[],

@@ -120,7 +120,7 @@ export const ProbeReport = Type.Object({
 });
 export type ProbeReport = Static<typeof ProbeReport>;
 
-/** A seat's stored standing. Whether it is halted comes from the halts, which outlive any seat. */
+/** A binding's stored standing. Whether it is halted comes from the halts, which outlive any binding. */
 export interface BindingState {
   proven: boolean;
   weight: number;
@@ -130,7 +130,7 @@ export interface BindingState {
   lastCleanRun?: string;
   /** False while its standing comes only from a time when the route had no fixtures. */
   answered?: boolean;
-  /** By `Seat.questions.all`: how each configuration that never served failed here. */
+  /** By `RouteBinding.questions.all`: how each configuration that never served failed here. */
   barred?: Record<string, RunVerdict>;
   /** The id of its last promotion. */
   promotion?: string;
@@ -138,8 +138,8 @@ export interface BindingState {
   observed?: { strikes: number } | undefined;
 }
 
-/** By `Seat.key`. */
+/** By `RouteBinding.key`. */
 export const bindingStates = new Table<BindingState>('seats');
-/** By `Member.probeKey`. */
+/** By `Upstream.probeKey`. */
 export const probeReports = new Table<ProbeReport>('probe-reports');
 export const runsOf = (model: string): Table<Run> => new Table(`runs:${model}`);

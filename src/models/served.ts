@@ -6,7 +6,7 @@ import { isProvenOn } from './proof.ts';
 import { bindingStates, type FixtureResult } from './records.ts';
 import type { RouteBinding, Upstream, Upstreams } from './upstreams.ts';
 
-/** By `Seat.key`: the hashes of the questions that a gateway's configuration has had there. */
+/** By `RouteBinding.key`: the hashes of the questions that a gateway's configuration has had there. */
 const servedQuestions = new Table<string[]>('served-questions');
 
 /** Whether a gateway asks this question too. Only a miss of such a question may strike or halt. */

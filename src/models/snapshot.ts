@@ -25,7 +25,7 @@ export interface ModelSnapshot {
   standing: Standing;
   /** By route name. */
   bindings: Map<string, BindingState | undefined>;
-  plan: CanaryState;
+  canaryState: CanaryState;
   probes: ProbeReport | undefined;
   matrix: Matrix;
 }
@@ -51,12 +51,12 @@ export function standingOf(record: BindingState | undefined, halted: boolean): S
   return halted ? halt(standing) : standing;
 }
 
-/** Whether a model has proof on every route that asks for it. `records` are in the order of `member.seats`. */
+/** Whether a model has proof on every route that asks for it. `records` are in the order of `upstream.bindings`. */
 export function isProven(upstream: Upstream, records: readonly (BindingState | undefined)[]): boolean {
   return upstream.bindings.every((binding, index) => !binding.needsProof || isProvenOn(binding, records[index]));
 }
 
-/** In the order of `member.seats`. */
+/** In the order of `upstream.bindings`. */
 export function recordsOf({ upstream, bindings }: ModelSnapshot): (BindingState | undefined)[] {
   return upstream.bindings.map(({ route }) => bindings.get(route.name));
 }
@@ -124,7 +124,7 @@ function overallStanding(upstream: Upstream, records: readonly (BindingState | u
 }
 
 function candidateOf(snapshot: ModelSnapshot, route: Route): RouteCandidate {
-  const { upstream, plan, matrix } = snapshot;
+  const { upstream, canaryState, matrix } = snapshot;
   // A bot's prose prompts go only to the models that may take its reviews.
   const binding = upstream.bindings.find((own) => own.route === route || own.route.prose?.route === route);
   const needsProof = binding?.needsProof ?? false;
@@ -134,7 +134,7 @@ function candidateOf(snapshot: ModelSnapshot, route: Route): RouteCandidate {
     : overallStanding(upstream, recordsOf(snapshot));
   const standing = standingOf(record, snapshot.halts.some(stops));
   const open = snapshot.rechecks.filter(stops);
-  const firstRunDue = plan.runs === 0 || snapshot.leftObserving;
+  const firstRunDue = canaryState.runs === 0 || snapshot.leftObserving;
   const firstResultsDue = needsProof && !standing.proven ? firstRunDue : route.job !== undefined && !snapshot.probes;
   const awaited = firstResultsDue && !standing.halted;
   return {
@@ -158,12 +158,12 @@ async function loadModel(
   allHalts: ReadonlyMap<string, Halt>,
   allRechecks: readonly Recheck[],
 ): Promise<ModelSnapshot> {
-  const [raw, plan = NO_CANARY_STATE, probes] = await Promise.all([
+  const [raw, canaryState = NO_CANARY_STATE, probes] = await Promise.all([
     bindingStates.getMany(
       store,
       upstream.bindings.map(({ key }) => key),
     ),
-    canaryStates.get(store, upstream.planKey),
+    canaryStates.get(store, upstream.canaryKey),
     probeReports.get(store, upstream.probeKey),
   ]);
   const records = upstream.bindings.map((binding, index) => recordFor(binding, raw[index]));
@@ -179,7 +179,7 @@ async function loadModel(
     leftObserving: upstream.bindings.some(({ needsProof }, index) => needsProof && records[index]?.observed),
     standing: standingOf(overallStanding(upstream, records), halts.length > 0),
     bindings: byRoute,
-    plan,
+    canaryState,
     probes,
     matrix: matrixOf(probes),
   };

@@ -16,7 +16,7 @@ export interface Upstream {
   /** Every configured route, its own or not. */
   routeNames: ReadonlySet<string>;
   probeProtocol: Protocol;
-  planKey: string;
+  canaryKey: string;
   probeKey: string;
   /** It is some route's shadow, and serves none. */
   onlyShadows: boolean;
@@ -69,14 +69,14 @@ export function twinsOf(upstreams: Upstreams, upstream: Upstream): Upstream[] {
 }
 
 /** Chat adds nothing to a key, so that proof which was stored without an API still holds. */
-const apiMark = ({ name }: Protocol): string[] => (name === 'chat' ? [] : [name]);
+const apiInHash = ({ name }: Protocol): string[] => (name === 'chat' ? [] : [name]);
 
 export function buildUpstreams(config: Config, probeVersion: number, health: UpstreamHealth): Upstreams {
   const routeNames = new Set(config.routes.keys());
   const serving = [...config.routes.values()].flatMap(({ models, fallback }) => [...models, ...fallback]);
   const liveProviders = new Set(serving.map(({ provider }) => provider));
   const taken = new Set<string>();
-  /** A rename keeps a seat. A second name for the very same thing gets its own, or each one's runs would count for both. */
+  /** A rename keeps a binding. A second name for the very same thing gets its own, or each one's runs would count for both. */
   const claim = (key: string, name: string): string => {
     const own = taken.has(key) ? digest([key, name]) : key;
     taken.add(own);
@@ -94,7 +94,7 @@ export function buildUpstreams(config: Config, probeVersion: number, health: Ups
         const observed = route.mode === 'observe' || !serves(route);
         return {
           route,
-          key: claim(digest([asked, route.name, route.contract?.hash, route.prompt, ...apiMark(protocol)]), name),
+          key: claim(digest([asked, route.name, route.contract?.hash, route.prompt, ...apiInHash(protocol)]), name),
           protocol,
           observed,
           needsProof: !observed && route.fixtures.length > 0,
@@ -107,8 +107,8 @@ export function buildUpstreams(config: Config, probeVersion: number, health: Ups
     );
     const probeProtocol = probeProtocolFor(model, routes);
     const keys = {
-      planKey: digest([name, asked, [examined.sort(), model.skipFixtures]]),
-      probeKey: digest([asked, model.maxPromptChars, probeVersion, ...apiMark(probeProtocol)]),
+      canaryKey: digest([name, asked, [examined.sort(), model.skipFixtures]]),
+      probeKey: digest([asked, model.maxPromptChars, probeVersion, ...apiInHash(probeProtocol)]),
     };
     const onlyShadows = routes.length > 0 && !routes.some(serves);
     const rateLimiter = health.rateLimiterFor(provider);

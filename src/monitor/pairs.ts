@@ -1,7 +1,7 @@
 import { type Static, Type } from '@sinclair/typebox';
-import { clip } from '../alerts/messages.ts';
 import { highest } from '../contract/severity.ts';
 import type { Comparison } from '../gateway/events.ts';
+import { clip } from '../json/clip.ts';
 import { OneOf, Time, timeOf } from '../json/shapes.ts';
 import { textOf } from '../protocol/reading.ts';
 import { idPrefix, newId } from '../store/id.ts';

@@ -81,16 +81,18 @@ export class RunTriggers {
 }
 
 async function addToPlan(tx: Transaction, upstream: Upstream, { causes, fingerprints: seen }: Pending): Promise<void> {
-  const plan = await tx.get(canaryStates, upstream.planKey);
-  if (!plan || upstream.bindings.length === 0) return;
-  const fingerprints = withFingerprints(plan.fingerprints, seen.keys());
+  const canaryState = await tx.get(canaryStates, upstream.canaryKey);
+  if (!canaryState || upstream.bindings.length === 0) return;
+  const fingerprints = withFingerprints(canaryState.fingerprints, seen.keys());
   const surprised = [...seen].filter(
-    ([each]) => plan.fingerprints.length > 0 && withFingerprints(plan.fingerprints, [each]) !== plan.fingerprints,
+    ([each]) =>
+      canaryState.fingerprints.length > 0 &&
+      withFingerprints(canaryState.fingerprints, [each]) !== canaryState.fingerprints,
   );
-  const raised = [...plan.raised];
+  const raised = [...canaryState.raised];
   for (const cause of [...causes, ...surprised.map(([, client]): TriggerCause => ({ kind: 'fingerprint', client }))]) {
     if (!raised.some((other) => sameCause(other, cause))) raised.push(cause);
   }
-  if (raised.length > plan.raised.length || fingerprints !== plan.fingerprints)
-    tx.put(canaryStates, upstream.planKey, { ...plan, raised, fingerprints });
+  if (raised.length > canaryState.raised.length || fingerprints !== canaryState.fingerprints)
+    tx.put(canaryStates, upstream.canaryKey, { ...canaryState, raised, fingerprints });
 }

@@ -56,10 +56,10 @@ export class UnheardSampler {
     this.subjects = new Map();
     for (const route of this.deps.config.routes.values()) {
       const subjects = snapshot.poolsOf(route).all.flatMap((candidate) => {
-        const { suspensions, plan } = snapshot.of(candidate.upstream.model);
+        const { suspensions, canaryState } = snapshot.of(candidate.upstream.model);
         const suspension = suspensions.find((each) => covers(each, route, candidate.upstream));
         const watching = suspension && watched(route);
-        return watching ? { watched: watching, candidate, suspension, runs: plan.runs } : [];
+        return watching ? { watched: watching, candidate, suspension, runs: canaryState.runs } : [];
       });
       if (subjects.length > 0) this.subjects.set(route, subjects);
     }

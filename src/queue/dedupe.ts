@@ -4,7 +4,7 @@ import { isFinal, type StoredItem } from './item.ts';
 import { items } from './tables.ts';
 
 /** From each of a request's exact keys to the item that speaks for that request. */
-export const itemByRequest = new Table<string>('queue-same');
+const itemByRequest = new Table<string>('queue-same');
 /** From a rough key to how many of the rows above share it. */
 export const roughKeys = new Table<number>('queue-same-rough');
 

@@ -25,7 +25,7 @@ const RECLAIM_BYTES = 1024 * 1024;
 
 /** The queue's way in: finds the item that speaks for a request, and stores holds. */
 export class Holds {
-  private readonly witness = randomUUID();
+  private readonly processId = randomUUID();
   /** Violations that are not stored yet, by rough key. Without them, a repeat of the request would ask a model again. */
   private readonly unstored = new LRUCache<string, { key: Pick<RequestKey, 'exact'>; failure: Failure }>({
     maxSize: UNSTORED_BYTES,
@@ -101,7 +101,7 @@ export class Holds {
     const { store, reads, now } = this.deps;
     const expected = this.acknowledged;
     if (!this.hasHeld) return 0;
-    const stored = holdCountsByProcess.decode(await reads.read(holdCountsByProcess.row(this.witness))) ?? 0;
+    const stored = holdCountsByProcess.decode(await reads.read(holdCountsByProcess.row(this.processId))) ?? 0;
     const lostHolds = expected - stored;
     if (lostHolds > 0) {
       await transact(store, (tx) => raise(tx, { type: 'store_data_lost', restoredHalts: [], lostHolds }, now()));
@@ -114,7 +114,7 @@ export class Holds {
   }
 
   async close(): Promise<void> {
-    if (this.hasHeld) await transact(this.deps.store, (tx) => tx.delete(holdCountsByProcess, this.witness));
+    if (this.hasHeld) await transact(this.deps.store, (tx) => tx.delete(holdCountsByProcess, this.processId));
   }
 
   private async lookUp(key: RequestKey): Promise<StoredItem | undefined> {
@@ -126,7 +126,7 @@ export class Holds {
 
   private async write(hold: Hold, freeKey: () => void): Promise<Joined> {
     const { store, now, limits } = this.deps;
-    const writer = { limits: limits(), now: now(), witness: this.witness, onRepeat: freeKey };
+    const writer = { limits: limits(), now: now(), processId: this.processId, onRepeat: freeKey };
     const attempts = this.recorded.has(hold.attempts) ? [] : hold.attempts;
     for (;;) {
       try {

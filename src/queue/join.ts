@@ -31,7 +31,7 @@ interface Writer {
   limits: Limits;
   now: number;
   /** The row that counts this process's items. */
-  witness: string;
+  processId: string;
   /** Called when the hold turns out only to add to its item's count, which conflicts with no other hold. */
   onRepeat(): void;
 }
@@ -90,7 +90,7 @@ async function create(tx: Transaction, hold: Hold, writer: Writer): Promise<Stor
     tx.atMost(usage, 'bytes', queueBytes - bytes),
   ]);
   if (room.includes(false)) return undefined;
-  const { now, witness } = writer;
+  const { now, processId } = writer;
   const about = {
     route,
     client,
@@ -108,7 +108,7 @@ async function create(tx: Transaction, hold: Hold, writer: Writer): Promise<Stor
   tx.put(requests, id, request.bytes.toString('base64'));
   tx.put(attemptLists, id, attempts);
   await indexRequest(tx, item);
-  tx.add(holdCountsByProcess, witness, 1);
+  tx.add(holdCountsByProcess, processId, 1);
   raise(tx, { type: 'hold', id, route, reason, ref }, now);
   return item;
 }

@@ -25,8 +25,8 @@ test('naming chat keeps the proof, and another API needs its own', async () => {
   const gateway = await startGateway({ a: competent });
   const keys = async (api?: string) => {
     await gateway.reload({ routes: { review: { models: ['a'], api } } });
-    const { planKey, probeKey, bindings } = gateway.service.app.registry.upstreams.get('a')!;
-    return [planKey, probeKey, bindings[0]!.key];
+    const { canaryKey, probeKey, bindings } = gateway.service.app.registry.upstreams.get('a')!;
+    return [canaryKey, probeKey, bindings[0]!.key];
   };
   const before = await keys();
   expect(await keys('chat')).toEqual(before);

@@ -21,21 +21,28 @@ const config = {
 function play(minutes: number, raise: (minute: number) => TriggerCause[]) {
   const schedule = new Schedule(config);
   const runs: { minute: number; cause?: TriggerCause }[] = [];
-  let plan: CanaryState = NO_CANARY_STATE;
+  let canaryState: CanaryState = NO_CANARY_STATE;
   for (let minute = 0; minute < minutes; minute++) {
     const now = START + minute * MINUTE;
-    plan = {
-      ...plan,
+    canaryState = {
+      ...canaryState,
       raised: [
-        ...plan.raised,
-        ...raise(minute).filter((cause) => !plan.raised.some((other) => sameCause(other, cause))),
+        ...canaryState.raised,
+        ...raise(minute).filter((cause) => !canaryState.raised.some((other) => sameCause(other, cause))),
       ],
     };
-    const due = schedule.due(plan, now);
+    const due = schedule.due(canaryState, now);
     if (due?.kind !== 'start') continue;
-    plan = begun(plan, `run-${minute}`, due, [], now);
+    canaryState = begun(canaryState, `run-${minute}`, due, [], now);
     const run = { id: `run-${minute}`, verdict: 'clean', finishedAt: new Date(now).toISOString() } as RunSummary;
-    plan = schedule.after(plan, plan.current!.sitting, run, { struck: false, undecided: [] }, now, 0);
+    canaryState = schedule.after(
+      canaryState,
+      canaryState.current!.sitting,
+      run,
+      { struck: false, undecided: [] },
+      now,
+      0,
+    );
     runs.push({ minute, cause: due.cause });
   }
   return runs;
@@ -90,6 +97,6 @@ test('violations from many clients leave a run for each other kind of trigger', 
 
 test('asking again does not put a triggered run off', () => {
   const last = { trigger: 'ask_again', finishedAt: new Date(START + 5 * MINUTE).toISOString() } as RunSummary;
-  const plan = { ...NO_CANARY_STATE, runs: 5, sittingAt: START, last, raised: junk };
-  expect(new Schedule(config).due(plan, START + 5 * MINUTE)).toMatchObject({ trigger: 'violation' });
+  const canaryState = { ...NO_CANARY_STATE, runs: 5, sittingAt: START, last, raised: junk };
+  expect(new Schedule(config).due(canaryState, START + 5 * MINUTE)).toMatchObject({ trigger: 'violation' });
 });

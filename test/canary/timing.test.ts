@@ -84,7 +84,7 @@ test('a trigger that is raised while the write of another fails is kept', async 
   gateway.provider.set('a', withFingerprint('new'));
   await gateway.chat();
   await eventually(async () => {
-    const { raised } = (await registry.snapshot()).models.get('a')!.plan;
+    const { raised } = (await registry.snapshot()).models.get('a')!.canaryState;
     expect(raised.map(({ kind }) => kind).sort()).toEqual(['fingerprint', 'violation']);
   });
   expect(edit.mock.calls.length).toBeGreaterThan(1);

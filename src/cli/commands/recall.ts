@@ -1,4 +1,5 @@
 import type { Recall } from '../../models/recall.ts';
+import { describePeriod } from '../../models/recall-period.ts';
 import { type Exit, GOOD } from '../exit.ts';
 import { commandLine, type RemoteOptions } from '../options.ts';
 import { count, utc, when } from '../output/format.ts';
@@ -11,12 +12,7 @@ const CUT_SHORT = "This list is incomplete: the ledger's cap (limits.ledger) has
 
 function periodOf({ since, halt }: Recall): string {
   if (!halt) return since ? `since its last clean run, ${when(since)}` : 'and has no clean run on record';
-  if (halt.route && since)
-    return `on ${halt.route} between ${utc(since)}, before its fall, and its suspension of ${utc(halt.at)}`;
-  const end = `its halt of ${utc(halt.at)}`;
-  return since
-    ? `between its clean run of ${utc(since)} and ${end}`
-    : `before ${end}, with no clean run on record before that`;
+  return describePeriod(halt, since, utc);
 }
 
 function showChanges({ changes, items }: Recall): void {

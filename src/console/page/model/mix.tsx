@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Hour } from '../../../usage/stats.ts';
+import type { Hour } from '../../../usage/traffic.ts';
 import { count, DAY_MS, dayAndClock, HOUR_MS, percent } from '../format.ts';
 import { Select } from '../parts/form.tsx';
 import { Card, Table } from '../parts/layout.tsx';

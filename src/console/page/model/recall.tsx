@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
 import type { Recall } from '../../../models/recall.ts';
+import { describePeriod } from '../../../models/recall-period.ts';
 import type { Delivered } from '../../../usage/ledger.ts';
 import { refMatcher } from '../../../usage/ref.ts';
 import { withQuery } from '../api.ts';
@@ -28,12 +29,7 @@ const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 function periodOf({ since, halt }: Recall): string {
   if (!halt) return since ? `since its clean run of ${dayAndClock(since)}` : 'so far, with no clean run on record';
-  if (halt.route && since)
-    return `on ${halt.route} between ${dayAndClock(since)}, before its fall, and its suspension of ${dayAndClock(halt.at)}`;
-  const end = `its halt of ${dayAndClock(halt.at)}`;
-  return since
-    ? `between its clean run of ${dayAndClock(since)} and ${end}`
-    : `before ${end}, with no clean run on record before that`;
+  return describePeriod(halt, since, dayAndClock);
 }
 
 function save(name: string, items: Recall['items']): void {

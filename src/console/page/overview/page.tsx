@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { State } from '../../../admin/state-schema.ts';
 import type { AuditPage } from '../../../http/admin-models.ts';
-import type { Traffic } from '../../../usage/stats.ts';
+import type { Traffic } from '../../../usage/traffic.ts';
 import { may } from '../api.ts';
 import { AuditTable } from '../audit.tsx';
 import { cost, count, percent, visible } from '../format.ts';

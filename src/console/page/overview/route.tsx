@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import type { ModelState, RouteState, State } from '../../../admin/state-schema.ts';
-import type { Requests, Traffic } from '../../../usage/stats.ts';
+import type { Requests, Traffic } from '../../../usage/traffic.ts';
 import { cost, duration, NONE, percent } from '../format.ts';
 import { STANDINGS, VERDICTS } from '../labels.ts';
 import { Card, Table } from '../parts/layout.tsx';

@@ -84,8 +84,8 @@ describe.each(['parse', 'stream'] as const)('on a tool contract, openai %s', (me
     const prompt = { user: 'file: {{path}}\n\n{{diff}}', params: { tools } };
     const routes = JSON.parse(JSON.stringify({ review: { models: ['a'], contract, prompt } }));
     const gateway = await startGateway({ a: calling('report') }, { settings: { routes } });
-    const ask = (user: string) => {
-      const body = { ...asking(), tools, user };
+    const ask = (note: string) => {
+      const body = { ...asking(`${SQL_INJECTION}\n${note}`), tools };
       return method === 'parse'
         ? openai(gateway.url).parse(body)
         : openai(gateway.url).stream(body).finalChatCompletion();

@@ -33,7 +33,7 @@ export interface App extends Resources, Gateway {
 }
 
 /** `onUrgent` is called when live traffic has shown something that should not wait for the next tick. */
-export function assemble(config: Config, resources: Resources, onUrgent: () => void): App {
+export function assemble(config: Config, resources: Resources, onUrgent: () => Promise<void>): App {
   const { store, dispatcher, metrics, log, now } = resources;
   const registry = new Registry(buildUpstreams(config, PROBE_VERSION, resources.health), resources);
   const callModel = createCaller(dispatcher, config);

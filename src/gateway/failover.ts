@@ -84,7 +84,9 @@ export class Failover {
       this.pools = poolsFor(this.snapshot, this.context, this.conversation, input);
       const step = nextStep(this.pools, input);
       if (step.kind === 'give_up') break;
-      if (step.kind === 'wait') {
+      const decision = step.kind !== 'wait' && this.gateway.watch.decisionOn(step.upstream);
+      if (decision) await decision;
+      else if (step.kind === 'wait') {
         this.delayedSince ??= now;
         await sleep(step.ms, undefined, { signal }).catch(() => undefined);
       } else {
@@ -113,6 +115,8 @@ export class Failover {
 
   /** The release check: whether the model may still serve this route, by a store read issued after its reply arrived. */
   async mayRelease(upstream: Upstream): Promise<boolean> {
+    const decision = this.gateway.watch.decisionOn(upstream);
+    if (decision) await decision;
     this.snapshot = await loadSnapshot(this.gateway);
     if (this.streaming && this.isRechecking(upstream)) await this.awaitVerdict(upstream);
     return !this.snapshot.blockOn(this.context.route, upstream);

@@ -82,7 +82,10 @@ export interface Gateway {
   rejections: Rejections;
   latencies: Latencies;
   /** The level below which a model's replies on a route are to be cross-checked now; 0 for none. */
-  watch: { checkBelow(route: Route, upstream: Upstream): number };
+  watch: {
+    checkBelow(route: Route, upstream: Upstream): number;
+    decisionOn(upstream: Upstream): Promise<unknown> | undefined;
+  };
   callModel: CallModel;
   events: Events;
   now(): number;

@@ -28,6 +28,8 @@ export class DriftMonitor {
   private readonly failed = new WeakSet<RequestContext>();
   /** The models that have replied since the last flush, and against which the evidence is overwhelming. */
   private readonly due = new Map<RouteEvidence, Set<Upstream>>();
+  /** The models that have just been found failing, each with the flush that decides on its suspension. */
+  private readonly deciding = new Map<Upstream, Promise<unknown>>();
   /** When each conversation last counted. */
   private readonly conversations = new LRUCache<string, number>({ max: CONVERSATIONS.max });
   private readonly serially = pLimit(1);
@@ -37,7 +39,7 @@ export class DriftMonitor {
 
   constructor(
     routes: Iterable<Route>,
-    private readonly deps: SuspendDeps & { onUrgent(): void },
+    private readonly deps: SuspendDeps & { onUrgent(): Promise<void> },
   ) {
     this.sampler = new SettingsSampler(deps);
     this.triggers = new RunTriggers(deps.registry);
@@ -58,7 +60,12 @@ export class DriftMonitor {
       if (!traits || this.failed.has(context)) return;
       if (!traits.valid) this.failed.add(context);
       if (continues && this.isRepeat(context, upstream)) return;
-      this.add(evidence, upstream, { model: upstream.model.name, at: this.deps.now(), ...traits });
+      this.add(evidence, upstream, {
+        model: upstream.model.name,
+        at: this.deps.now(),
+        client: context.client,
+        ...traits,
+      });
     });
     events.on('compared', (comparison) => {
       this.pairs.add(comparison);
@@ -75,6 +82,11 @@ export class DriftMonitor {
   /** The level below which this model's replies on this route are to be cross-checked now; 0 for none. */
   checkBelow(route: Route, { model }: Upstream): number {
     return this.routes.get(route)?.assessmentOf(model.name)?.checkBelow ?? 0;
+  }
+
+  /** While this is pending, the model may be about to be suspended. A fast batch must not outrun that write. */
+  decisionOn(upstream: Upstream): Promise<unknown> | undefined {
+    return this.deciding.get(upstream);
   }
 
   /** Shares what this process has seen, and acts on it. No step's failure keeps the later ones from being tried. */
@@ -122,22 +134,28 @@ export class DriftMonitor {
     const evidence = this.routes.get(route);
     if (!evidence || evidence.needsSync || Math.abs(this.deps.now() - evidence.syncedAt) < FRESH_MS) return;
     evidence.wanted = true;
-    this.deps.onUrgent();
+    void this.deps.onUrgent();
   }
 
   private add(evidence: RouteEvidence, upstream: Upstream, observation: Observation): void {
     const before = evidence.assessmentOf(observation.model)?.finding?.stage;
     evidence.add(observation);
-    if (this.review(evidence, upstream, before)) this.deps.onUrgent();
+    this.review(evidence, upstream, before);
   }
 
-  /** Notes what a model's stage calls for, and says whether it has just risen to one that should not wait. */
-  private review(evidence: RouteEvidence, upstream: Upstream, before: Parameters<typeof reaches>[0]): boolean {
+  /** Notes what a model's stage calls for. One that it has just risen to does not wait for the next tick. */
+  private review(evidence: RouteEvidence, upstream: Upstream, before: Parameters<typeof reaches>[0]): void {
     const stage = evidence.assessmentOf(upstream.model.name)?.finding?.stage;
-    if (!stage || !reaches(stage, 'suspect')) return false;
+    if (!stage || !reaches(stage, 'suspect')) return;
     if (!reaches(before, 'suspect')) this.triggers.raise(upstream, { kind: 'drift', client: '' });
     if (reaches(stage, 'fallen')) this.due.set(evidence, (this.due.get(evidence) ?? new Set<Upstream>()).add(upstream));
-    return !reaches(before, stage);
+    if (reaches(before, stage)) return;
+    const flushed = this.deps.onUrgent();
+    if (stage !== 'failing' || evidence.watched.route.mode === 'observe') return;
+    const decision: Promise<void> = flushed.finally(
+      () => this.deciding.get(upstream) === decision && this.deciding.delete(upstream),
+    );
+    this.deciding.set(upstream, decision);
   }
 
   private async sync(): Promise<void> {

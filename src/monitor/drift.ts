@@ -1,12 +1,14 @@
 import { type Counts, rateOf } from './likelihood.ts';
 import { type Observation, shows, type Test } from './signals.ts';
 import {
+  addClient,
   addCrossCheck,
   addReply,
   type CusumWindow,
   dropSuspicion,
   freshTrack,
   isAlone,
+  isOneClients,
   none,
   type Track,
   usualForPeers,
@@ -81,21 +83,26 @@ function tracksFor(evidence: Evidence, tests: readonly Test[], { model, at }: Ob
 
 export function observe(evidence: Evidence, tests: readonly Test[], observation: Observation): void {
   const tracks = tracksFor(evidence, tests, observation);
-  const { secondLevel } = observation;
+  const { secondLevel, client } = observation;
   for (let index = 0; index < tests.length; index++) {
     const test = tests[index] as Test;
     const track = tracks[index] as Track;
     const hit = shows(observation, test.signal);
     if (hit === undefined) continue;
-    if (secondLevel === undefined) addReply(track, test, evidence.totals[index] as Counts, Number(hit), observation.at);
-    else if (test.signal.kind === 'level') addCrossCheck(track, Number(hit), Number(secondLevel >= test.signal.index));
+    if (secondLevel === undefined) {
+      addReply(track, test, evidence.totals[index] as Counts, Number(hit), observation.at);
+      // A violation is held, so leaving the model in gives that client no wrong answer. With severities or labels it would.
+      if (test.signal.kind === 'valid' && client !== undefined) addClient(track, client, Number(hit));
+    } else if (test.signal.kind === 'level') {
+      addCrossCheck(track, Number(hit), Number(secondLevel >= test.signal.index));
+    }
   }
 }
 
 function stageIn(track: Track, window: CusumWindow, left: number, margin: number): Stage {
   const own = window.sum - margin;
   if (own < LOW.own) return 'clear';
-  const overwhelming = own >= FAILING.own && window.own.replies >= MIN_REPLIES;
+  const overwhelming = own >= FAILING.own && window.own.replies >= MIN_REPLIES && !isOneClients(track, window, left);
   const peers = weighPeers(track, window, left) - margin;
   if (overwhelming && peers >= FAILING.peers) return 'failing';
   const alone = isAlone(track);

@@ -11,6 +11,7 @@ export interface Traits {
 export interface Observation extends Traits {
   model: string;
   at: number;
+  client?: string | undefined;
   /** Set on a cross-check's result: the second model's level. The reply itself has been observed already. */
   secondLevel?: number | undefined;
 }

@@ -13,6 +13,8 @@ export interface CusumWindow extends Period {
   compared: Counts;
   /** The CUSUM: in nats, the evidence of a fall against the model's own past. */
   sum: number;
+  /** In the test for violations: `own`, by client. */
+  clients?: [client: string, Counts][] | undefined;
 }
 
 type Point = [replies: number, hits: number, peerReplies: number, peerHits: number];
@@ -48,6 +50,8 @@ const ENOUGH_PEER_HITS = 8;
 const MAX_PEERS_PER_REPLY = 20;
 /** Below this share of all the models' usual hits, replies weigh little in the baseline, so the test is sharp afterwards. */
 const LULL = { share: 0.2, weight: 0.02 };
+/** In nats: how plainly the other clients' replies must be as usual, for a fall to be one client's alone. */
+const ONE_CLIENT = 3;
 
 /** A fall may have begun before the window that shows it. */
 const LEAD_IN = 50;
@@ -83,6 +87,7 @@ function clearWindow(window: CusumWindow): void {
   clear(window.peers);
   clear(window.compared);
   window.sum = 0;
+  window.clients = undefined;
 }
 
 /** Drops the replies that are under suspicion, and keeps the baseline. */
@@ -198,6 +203,27 @@ export function addReply(track: Track, test: Test, totals: Counts, hit: number, 
     if (!alone || hit) add(window.compared, 1, hit);
   }
   closeWindows(track, test, at);
+}
+
+/** Notes whose request the latest reply was to, in each window that is still open. */
+export function addClient({ windows }: Track, client: string, hit: number): void {
+  for (const window of windows) {
+    if (window.own.replies === 0) continue;
+    window.clients ??= [];
+    const counts = window.clients.find(([name]) => name === client)?.[1];
+    if (counts) add(counts, 1, hit);
+    else window.clients.push([client, { replies: 1, hits: hit }]);
+  }
+}
+
+/** Whether the fall is in one client's requests, while the model has done as usual for the others. */
+export function isOneClients({ baseline }: Track, { own, clients = [] }: CusumWindow, left: number): boolean {
+  const usual = rateOf(baseline.own);
+  return clients.some(([, counts]) => {
+    const others = { replies: own.replies - counts.replies, hits: own.hits - counts.hits };
+    const areAsUsual = logRatio(others, usual, usual * left) > 0;
+    return areAsUsual && rateOf(counts) < usual && logRatio(others, usual, rateOf(counts)) >= ONE_CLIENT;
+  });
 }
 
 /** Only low replies are cross-checked, so second replies are a poor sample. They stand in where there are no peers. */

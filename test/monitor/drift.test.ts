@@ -79,6 +79,23 @@ test("a lull that falls in the peers' outage is not held against the model that 
   expect(play(evidence, 100, { b: [1], c: [1], a: [0, 0, 0, 0, 0, 1, 1, 1, 1, 1] })).toEqual([]);
 });
 
+test.each([
+  ["one client's requests, while the others' pass", { odd: false, bot: true }, false],
+  ["every client's requests", { odd: false, bot: false }, true],
+  ["the only client's requests", { bot: false }, true],
+])('a model that breaks the contract on %s', (_name, passes, isFailing) => {
+  const evidence = warm();
+  const stages = new Set<string | undefined>();
+  for (let at = 0; at < 1000; at++) {
+    for (const [client, valid] of Object.entries(passes)) {
+      for (const model of ['a', 'b', 'c'])
+        observe(evidence, tests, { model, at, client, valid: valid || model !== 'a' });
+      stages.add(assess(evidence, tests, 'a').finding?.stage);
+    }
+  }
+  expect([stages.has('suspect'), stages.has('failing')]).toEqual([true, isFailing]);
+});
+
 test('a model on its own can fall, and is never failing', () => {
   expect(play(warm({ a: HEALTHY }), 30, { a: [0] }, 'fallen')).toEqual(['a']);
   expect(play(warm({ a: HEALTHY }), 1000, { a: [0] })).toEqual([]);

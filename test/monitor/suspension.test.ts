@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test, vi } from 'vitest';
 import { type Behaviour, reviewing } from '../../src/demo/behaviours.ts';
 import { wouldSuspend } from '../../src/monitor/evidence-store.ts';
 import { releasable } from '../../src/queue/answer.ts';
@@ -76,7 +77,7 @@ test('a model that breaks the contract on live requests is out within 25 held on
   await alerted(/^a is suspended from review/);
 });
 
-test('a model that gives one of four labels to everything is out within 40 wrong ones', async () => {
+test('a model that gives one of four labels to everything is out within 40 wrong ones, however slow the store', async () => {
   const words = ['billing', 'bug', 'feature', 'other'];
   const labelling = (label?: string) => reviewing((_sound, { prompt }) => JSON.stringify({ label: label ?? prompt }));
   const schema = { type: 'object', properties: { label: { enum: words } }, required: ['label'] };
@@ -88,7 +89,11 @@ test('a model that gives one of four labels to everything is out within 40 wrong
   const messages = traffic(words, [1, 1, 1, 1], 'labels');
   await messages.warm(gateway, 450);
   gateway.provider.set('a', labelling('other'));
+  const { store } = gateway.service.app;
+  const commit = store.commit.bind(store);
+  const slowed = vi.spyOn(store, 'commit').mockImplementation((change) => sleep(300).then(() => commit(change)));
   const sent = await messages.untilSuspended(gateway);
+  slowed.mockRestore();
   expect(sent.filter(({ named, got }) => named !== got).length).toBeLessThanOrEqual(40);
   await alerted(/^a is suspended from labels/);
   expect((await gateway.state()).models.a.suspensions[0].reason).toContain('had a label other than "other"');

@@ -26,10 +26,11 @@ async function modelsOn(replica: Replica): Promise<[name: string, state: any][]>
 const isOut = ({ halted, routes }: any): boolean =>
   halted || Object.values<any>(routes).every(({ suspended }) => suspended);
 
-/** Whether each route has learnt enough of a model to see it fall. */
-export async function hasBaselines(replica: Replica, model: string): Promise<boolean> {
-  const { live } = await read(replica, `/admin/models/${model}`);
-  return live.filter(({ signals: [, findings] }: any) => findings.usual.own.replies >= 40).length === 2;
+/** Whether each route has learnt enough of every model to see it fall. */
+export async function hasBaselines(replica: Replica): Promise<boolean> {
+  const pages = await Promise.all((await modelsOn(replica)).map(([name]) => read(replica, `/admin/models/${name}`)));
+  const isKnown = ({ signals: [, findings] }: any) => findings.usual.own.replies >= 40;
+  return pages.every(({ live }) => live.filter(isKnown).length === 2);
 }
 
 export async function showsHalted(replica: Replica, model: string): Promise<boolean> {
@@ -42,6 +43,14 @@ export async function haltByHand({ history }: Deployment, replica: Replica, mode
     return read(replica, '/admin/halt', { model: name, reason: 'A drill.' });
   });
   history.halts.push({ model, at: now(), by: 'hand' });
+}
+
+/** Has a model rate every request low until both routes have suspended it, and then mends it. */
+export async function suspend({ history, models }: Deployment, replica: Replica, model: string): Promise<void> {
+  models.lazy.add(model);
+  await waitUntil(`both routes suspend ${model}`, () => showsHalted(replica, model));
+  history.halts.push({ model, at: now(), by: 'suspension' });
+  models.lazy.delete(model);
 }
 
 /** Promotes whatever is halted, and waits until every replica shows every model as active. */

@@ -3,6 +3,7 @@ import { check, type RULES } from './check.ts';
 import { gapsIn } from './coverage.ts';
 import { emptyHistory, type History, lookForLeak } from './history.ts';
 
+const form = { api: 'chat', stream: false } as const;
 const RUN = { id: 'run-1', model: 'a', replica: 0, startedAt: '', at: 5 };
 
 /** A delivery, a halt from 20 to 40, a hold, and a loss of that hold at 70 with its alert. */
@@ -11,8 +12,8 @@ function soundHistory(): History {
     ...emptyHistory(),
     replies: [{ request: 0, model: 'a', kind: 'valid', content: 'REPLY-0', askedAt: 1, sentAt: 2 }],
     answers: [
-      { request: 0, askedAt: 0, at: 3, kind: 'delivered', content: 'REPLY-0' },
-      { request: 1, askedAt: 50, at: 51, kind: 'held', queueId: 'q', reason: 'unreachable' },
+      { request: 0, form, askedAt: 0, at: 3, kind: 'delivered', content: 'REPLY-0' },
+      { request: 1, form, askedAt: 50, at: 51, kind: 'held', queueId: 'q', reason: 'unreachable' },
     ],
     halts: [{ model: 'a', at: 20, by: 'hand' }],
     promotions: [{ model: 'a', at: 40 }],
@@ -76,8 +77,10 @@ const BAD: Record<keyof typeof RULES, Record<string, Change>> = {
     'a hold gone with no destruction': ({ destructions }) => destructions.pop(),
     'one gone before the destruction': ({ audits }) => audits[0]!.ids.clear(),
     'one older than what was destroyed': ({ destructions }) => Object.assign(destructions[0]!, { from: 55 }),
+    'one that a following standby should have had': ({ destructions }) =>
+      Object.assign(destructions[0]!, { followed: true }),
     'one made after the destruction': ({ answers }) =>
-      answers.push({ request: 2, askedAt: 72, at: 73, kind: 'held', queueId: 'later', reason: 'violation' }),
+      answers.push({ request: 2, form, askedAt: 72, at: 73, kind: 'held', queueId: 'later', reason: 'violation' }),
   },
   'destroyed holds raise an alert': {
     'no alert': ({ alerts }) => alerts.pop(),
@@ -99,6 +102,10 @@ const ALLOWED: Record<string, Change> = {
   'a reply that arrives after a promotion was asked for': delivery(39, 41),
   'a reading that overlaps the halt': seenActive(19, 22),
   'a reading that overlaps the promotion': seenActive(39, 41),
+  'the loss of a hold that gave up on a following standby': ({ answers, destructions }) => [
+    Object.assign(answers[1]!, { askedAt: -200 }),
+    Object.assign(destructions[0]!, { followed: true }),
+  ],
   'a hold after a blip': ({ blips }) => blips.push({ from: 41, to: 49, calls: 1 }),
   'a run applied again after Redis destroyed it': ({ runs }) =>
     runs.push({ ...RUN, id: 'run-2', at: 65 }, { ...RUN, id: 'run-2', at: 90 }),

@@ -1,5 +1,5 @@
 // Tests a history against the promises. It knows nothing of the product but what could be seen from outside.
-import type { Answer, History, SentReply } from './history.ts';
+import type { Answer, Destruction, History, SentReply } from './history.ts';
 
 type Held = Extract<Answer, { kind: 'held' }>;
 
@@ -19,6 +19,12 @@ function deliveries({ answers, replies }: History): { answer: Answer & { content
     .map((answer) => ({ answer, reply: replies[Number(/REPLY-(\d+)/.exec(answer.content)?.[1])] }));
 }
 
+/** Whether a hold came too soon to have given up on the standby, for which it waits 250 ms. */
+export const isPrompt = ({ askedAt, at }: Answer): boolean => at - askedAt < 250;
+
+const mayDestroy = ({ from, to, followed }: Destruction, hold: Held): boolean =>
+  from <= hold.at && hold.askedAt <= to && !(followed && isPrompt(hold));
+
 /** Each acknowledged hold that an audit missed, with the destruction that accounts for it, if any does. */
 export function lostHolds({ answers, audits, destructions }: History) {
   return answers
@@ -26,7 +32,7 @@ export function lostHolds({ answers, audits, destructions }: History) {
     .flatMap((hold) => {
       const audit = audits.find(({ askedAt, ids }) => hold.at < askedAt && !ids.has(hold.queueId));
       if (!audit) return [];
-      const cause = destructions.findLast(({ at, from, to }) => at < audit.at && from <= hold.at && hold.askedAt <= to);
+      const cause = destructions.findLast((each) => each.at < audit.at && mayDestroy(each, hold));
       return [{ hold, cause }];
     });
 }

@@ -1,3 +1,5 @@
+import type { Form } from './apis.ts';
+
 /** The clients, the admin, the provider and the alert receiver share one process, and so this clock, in milliseconds. */
 export const now = () => performance.now();
 
@@ -15,13 +17,21 @@ export interface SentReply {
 }
 
 /** What a client got for one request. */
-export type Answer = { request: number; askedAt: number; at: number } & (
+export type Answer = { request: number; form: Form; askedAt: number; at: number } & (
   | { kind: 'delivered'; content: string }
   | { kind: 'held'; queueId: string; reason: string }
   | { kind: 'refused'; code: string }
   | { kind: 'disconnected' }
   | { kind: 'malformed'; text: string }
 );
+
+export interface Destruction {
+  at: number;
+  from: number;
+  to: number;
+  /** The standby was following, so only a hold that gave up waiting for it may be lost. */
+  followed?: boolean;
+}
 
 export interface History {
   replies: SentReply[];
@@ -39,7 +49,7 @@ export interface History {
   /** Readings of the whole queue. */
   audits: { askedAt: number; at: number; ids: Set<string> }[];
   /** Each time that Redis was made to destroy data: at `at`, what was written between `from` and `to`. */
-  destructions: { at: number; from: number; to: number }[];
+  destructions: Destruction[];
   /** When the provider failed every live call, and how many calls it got meanwhile. */
   blips: { from: number; to: number; calls: number }[];
   alerts: { type: string; at: number }[];

@@ -7,7 +7,7 @@ import { coverageOf, gapsIn } from './coverage.ts';
 import { type History, now } from './history.ts';
 import { runFaults, withoutReleaseCheck } from './run.ts';
 import { scale } from './scale.ts';
-import { HARD_SCENES, PLAIN_SCENES } from './scenes.ts';
+import { HARD_SCENES, PLAIN_SCENES, SUSPENSION_SCENES } from './scenes.ts';
 import { soak } from './soak.ts';
 
 function whole(text: string): number {
@@ -28,7 +28,9 @@ const options = program.opts();
 
 async function suite(build: string): Promise<boolean> {
   const { seed, requests, scene = '' } = options;
-  const scenes = Object.entries({ ...PLAIN_SCENES, ...HARD_SCENES }).filter(([name]) => name.includes(scene));
+  const scenes = Object.entries({ ...PLAIN_SCENES, ...HARD_SCENES, ...SUSPENSION_SCENES }).filter(([name]) =>
+    name.includes(scene),
+  );
   if (scenes.length === 0) program.error(`No scene has "${scene}" in its name.`);
   const answered = ({ answers }: History) => answers.filter(({ kind }) => kind !== 'disconnected').length;
   const history = await runFaults({

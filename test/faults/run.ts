@@ -1,7 +1,7 @@
 import { cpSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { auditQueue, countRuns, promoteAll, startWatching, waitUntil } from './admin.ts';
+import { auditQueue, countRuns, haltByHand, promoteAll, startWatching, waitUntil } from './admin.ts';
 import { type Load, startClients } from './clients.ts';
 import { type Deployment, deploy } from './deployment.ts';
 import type { History } from './history.ts';
@@ -31,7 +31,7 @@ async function play(stage: Deployment, scene: Scene): Promise<void> {
   await promoteAll(stage);
   await inSync(stage.redis);
   const order = shuffled([0, 1, 2], random) as [number, number, number];
-  await scene(stage, { order, model: shuffled(MODELS, random)[0]! });
+  await scene(stage, { order, model: shuffled(MODELS, random)[0]!, halt: haltByHand });
   // The halt stands until every replica is back and traffic has flowed again, which is when a lost one would show.
   for (const replica of replicas) {
     await waitUntil('the replica is up', async () => (await replica.ask('/state')).status === 200);
@@ -62,7 +62,7 @@ export async function runFaults(plan: Plan): Promise<History> {
   try {
     await failOverAfter(stage.redis);
     await Promise.all(replicas.map((_, index) => stage.start(index)));
-    stops.push(startClients(replicas, plan.load, history, stage.clientRandom), startWatching(stage));
+    stops.push(startClients(stage, plan.load), startWatching(stage));
     for (let round = 0; round === 0 || !plan.enough(history); round++) {
       for (const [name, scene] of shuffled(Object.entries(plan.scenes), stage.random)) {
         if (round > 0 && plan.enough(history)) break;

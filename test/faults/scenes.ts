@@ -1,17 +1,22 @@
 // Each scene causes one fault with a halt in the middle of it, and ends only once the fault has visibly bitten.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../src/demo/call.ts';
-import { auditQueue, haltByHand, hasBaselines, showsHalted, waitUntil } from './admin.ts';
-import { lostHolds } from './check.ts';
+import { auditQueue, type haltByHand, hasBaselines, showsHalted, suspend, waitUntil } from './admin.ts';
+import { isPrompt, lostHolds } from './check.ts';
 import type { Deployment } from './deployment.ts';
 import { type Answer, now } from './history.ts';
-import { breakReplication, failOverAfter, inSync, rejoin, rolesOf } from './sentinel.ts';
+import { breakReplication, crash, inSync, lagReplication, rejoin, rolesOf } from './sentinel.ts';
 
-/** `order` is the replicas' indexes, shuffled, and `model` is the one to halt. */
-export type Scene = (stage: Deployment, cast: { order: [number, number, number]; model: string }) => Promise<void>;
+/** `order` is the replicas' indexes, shuffled, `model` is the one to halt, and `halt` does that. */
+export type Scene = (
+  stage: Deployment,
+  cast: { order: [number, number, number]; model: string; halt: Halt },
+) => Promise<void>;
+type Halt = typeof haltByHand;
 
 const FIRST_FIXTURE = 'file: src/db/users.js';
 const LAST_FIXTURE = 'file: src/geometry/area.ts';
+const LAG_MS = 80;
 
 const callerOf = (call: Call) => Number(call.headers.authorization?.at(-1));
 const trapReplies = ({ models }: Deployment, model: string) =>
@@ -29,9 +34,9 @@ const storeMissed = (stage: Deployment) =>
 const holdStored = (stage: Deployment) => clientSees(stage, 'a hold', ({ kind }) => kind === 'held');
 
 /** Halts a model while it has replies in flight, and lets them go. */
-async function haltInFlight(stage: Deployment, via: number, model: string): Promise<void> {
+async function haltInFlight(stage: Deployment, via: number, model: string, halt: Halt): Promise<void> {
   const trap = await trapReplies(stage, model);
-  await haltByHand(stage, stage.replicas[via]!, model);
+  await halt(stage, stage.replicas[via]!, model);
   trap.release();
 }
 
@@ -40,10 +45,15 @@ async function allShowHalted({ replicas }: Deployment, model: string): Promise<v
 }
 
 /** Runs `destroy`, which makes Redis lose what was written since `from`, and gives the alert time to arrive. */
-async function destroying(stage: Deployment, from: number, destroy: () => Promise<void>): Promise<void> {
+async function destroying(
+  stage: Deployment,
+  from: number,
+  destroy: () => Promise<void>,
+  followed = false,
+): Promise<void> {
   const { history } = stage;
   await auditQueue(stage);
-  const destruction = { at: now(), from, to: Number.POSITIVE_INFINITY };
+  const destruction = { at: now(), from, to: Number.POSITIVE_INFINITY, followed };
   history.destructions.push(destruction);
   await destroy();
   destruction.to = now();
@@ -56,7 +66,7 @@ async function destroying(stage: Deployment, from: number, destroy: () => Promis
 
 /** Stops the canary's runner at its last fixture, until another replica has taken its lease and applied its run. */
 function interruptRunner(signal: 'SIGSTOP' | 'SIGKILL'): Scene {
-  return async (stage, { model }) => {
+  return async (stage, { model, halt }) => {
     const { replicas, history } = stage;
     const trap = await trapFixture(stage, 'b', LAST_FIXTURE);
     const runner = callerOf(trap.calls[0]!);
@@ -64,7 +74,7 @@ function interruptRunner(signal: 'SIGSTOP' | 'SIGKILL'): Scene {
     if (signal === 'SIGSTOP') replicas[runner]!.signal(signal);
     else await replicas[runner]!.end(signal);
     trap.release();
-    await haltInFlight(stage, (runner + 1) % 3, model);
+    await haltInFlight(stage, (runner + 1) % 3, model, halt);
     await waitUntil('another replica applies the interrupted run', () =>
       history.runs.slice(from).some((run) => run.model === 'b' && run.replica !== runner && run.startedAt < stoppedAt),
     );
@@ -101,7 +111,7 @@ function missWhileRefusing(setting: string, value: number, stored: 'at once' | '
 
 /** These hold however slowly the machine runs. */
 export const PLAIN_SCENES: Record<string, Scene> = {
-  'halt by hand': (stage, { order: [via], model }) => haltInFlight(stage, via, model),
+  'halt by hand': (stage, { order: [via], model, halt }) => haltInFlight(stage, via, model, halt),
 
   'halt by the canary, and then a clean run': async (stage, { order: [via] }) => {
     const { history, models, replicas } = stage;
@@ -116,14 +126,9 @@ export const PLAIN_SCENES: Record<string, Scene> = {
   },
 
   'suspension, and then a clean run, kill -9 and FLUSHALL': async (stage, { order: [via] }) => {
-    const { history, models, replicas } = stage;
-    await waitUntil('its usual replies are known', () => hasBaselines(replicas[via]!, 'b'));
-    const trap = await trapReplies(stage, 'b');
-    models.lazy.add('b');
-    await waitUntil('both routes suspend it', () => showsHalted(replicas[via]!, 'b'));
-    history.halts.push({ model: 'b', at: now(), by: 'suspension' });
-    models.lazy.clear();
-    trap.release();
+    const { history, replicas } = stage;
+    await waitUntil('the usual replies are known', () => hasBaselines(replicas[via]!));
+    await haltInFlight(stage, via, 'b', suspend);
     const mendedAt = new Date().toISOString();
     await waitUntil('it is run again', () => history.runs.some((run) => run.model === 'b' && run.startedAt > mendedAt));
     await replicas[via]!.end('SIGKILL');
@@ -133,13 +138,13 @@ export const PLAIN_SCENES: Record<string, Scene> = {
     await destroying(stage, 0, () => primary.send('FLUSHALL'));
   },
 
-  'a blip of every model': async (stage, { order: [via], model }) => {
-    await haltInFlight(stage, via, model);
+  'a blip of every model': async (stage, { order: [via], model, halt }) => {
+    await haltInFlight(stage, via, model, halt);
     await stage.models.blip(1000 + stage.random() * 4000);
   },
 
-  'kill -9 of the replica that stored a halt': async (stage, { order: [via], model }) => {
-    await haltInFlight(stage, via, model);
+  'kill -9 of the replica that stored a halt': async (stage, { order: [via], model, halt }) => {
+    await haltInFlight(stage, via, model, halt);
     const broken = clientSees(stage, 'its connection break', ({ kind }) => kind === 'disconnected');
     await Promise.all([stage.replicas[via]!.end('SIGKILL'), broken]);
     await stage.start(via);
@@ -147,58 +152,54 @@ export const PLAIN_SCENES: Record<string, Scene> = {
 
   "SIGSTOP of the canary's runner, past its lease": interruptRunner('SIGSTOP'),
 
-  'Redis restart': async (stage, { order: [via], model }) => {
+  'Redis restart': async (stage, { order: [via], model, halt }) => {
     const { primary } = await rolesOf(stage.redis);
-    await haltInFlight(stage, via, model);
+    await haltInFlight(stage, via, model, halt);
     await primary.kill();
     await storeMissed(stage);
     await primary.restart();
   },
 
-  FLUSHALL: async (stage, { order: [via], model }) => {
+  FLUSHALL: async (stage, { order: [via], model, halt }) => {
     const { primary } = await rolesOf(stage.redis);
-    await haltInFlight(stage, via, model);
+    await haltInFlight(stage, via, model, halt);
     await Promise.all([allShowHalted(stage, model), holdStored(stage)]);
     await destroying(stage, 0, () => primary.send('FLUSHALL'));
   },
 
-  'Sentinel failover after a crash': async (stage, { order: [via], model }) => {
+  'Sentinel failover after a crash': async (stage, { order: [via], model, halt }) => {
     const { redis } = stage;
     const { primary } = await rolesOf(redis);
-    await haltInFlight(stage, via, model);
+    await haltInFlight(stage, via, model, halt);
+    await holdStored(stage);
     const from = now();
     await inSync(redis);
-    await destroying(stage, from, async () => {
-      await primary.kill();
-      await failOverAfter(redis, 1000);
-      await waitUntil('Sentinel promotes the standby', async () => (await redis.primary()) !== primary);
-      await failOverAfter(redis);
-    });
+    await destroying(stage, from, () => crash(redis, primary), true);
     await primary.restart();
     await rejoin(redis);
   },
 
-  'cut link to Redis': async (stage, { order: [via, cut], model }) => {
+  'cut link to Redis': async (stage, { order: [via, cut], model, halt }) => {
     const trap = await stage.models.trap(
       3,
       (call) => call.kind === 'live' && call.model === model && callerOf(call) === cut,
     );
     stage.wires[cut]!.freeze();
-    await haltByHand(stage, stage.replicas[via]!, model);
+    await halt(stage, stage.replicas[via]!, model);
     trap.release();
     await storeMissed(stage);
     stage.wires[cut]!.mend();
   },
 
-  'Redis out of memory': async (stage, { order: [via], model }) => {
+  'Redis out of memory': async (stage, { order: [via], model, halt }) => {
     const { primary } = await rolesOf(stage.redis);
     await primary.send('CONFIG', 'SET', 'maxmemory', 1);
-    await Promise.all([haltInFlight(stage, via, model), storeMissed(stage)]);
+    await Promise.all([haltInFlight(stage, via, model, halt), storeMissed(stage)]);
     await primary.send('CONFIG', 'SET', 'maxmemory', 0);
   },
 
-  'rolling deploy that renames a halted model': async (stage, { order }) => {
-    await haltInFlight(stage, order[0], 'c');
+  'rolling deploy that renames a halted model': async (stage, { order, halt }) => {
+    await haltInFlight(stage, order[0], 'c', halt);
     stage.release++;
     for (const index of order) {
       const code = await stage.replicas[index]!.end('SIGTERM');
@@ -214,25 +215,47 @@ export const HARD_SCENES: Record<string, Scene> = {
   'a miss found while Redis is out of memory': missWhileRefusing('maxmemory', 1, 'at once'),
   'a miss found while Redis refuses every write': missWhileRefusing('min-replicas-to-write', 9, 'afterwards'),
 
-  'FLUSHALL of a halt that one replica knows of': async (stage, { order: [via, ...others], model }) => {
+  'failover to a standby that lags, just after a hold': async (stage, { order: [via], model, halt }) => {
+    const { redis } = stage;
+    const { primary } = await rolesOf(redis);
+    const wire = await lagReplication(redis, LAG_MS);
+    await haltInFlight(stage, via, model, halt);
+    stage.calm = true;
+    // A replica looks for a standby only now and then.
+    await sleep(3000);
+    const from = now();
+    await inSync(redis);
+    const destroy = async () => {
+      await clientSees(stage, 'a prompt hold', (answer) => answer.kind === 'held' && isPrompt(answer));
+      // What is still on the wire is lost, and with it a hold that did not wait.
+      wire.close();
+      stage.calm = false;
+      await crash(redis, primary);
+    };
+    await destroying(stage, from, destroy, true);
+    await primary.restart();
+    await rejoin(redis);
+  },
+
+  'FLUSHALL of a halt that one replica knows of': async (stage, { order: [via, ...others], model, halt }) => {
     const { primary } = await rolesOf(stage.redis);
     await destroying(stage, 0, async () => {
       for (const index of others) stage.wires[index]!.sever();
-      await haltByHand(stage, stage.replicas[via]!, model);
+      await halt(stage, stage.replicas[via]!, model);
       stage.wires[via]!.sever();
       await primary.send('FLUSHALL');
       await mendWitnessLast(stage, via, others);
     });
   },
 
-  'failover that loses a halt that one replica knows of': async (stage, { order: [via, ...others], model }) => {
+  'failover that loses a halt that one replica knows of': async (stage, { order: [via, ...others], model, halt }) => {
     const { redis } = stage;
     const { primary } = await rolesOf(redis);
     await destroying(stage, now(), async () => {
       for (const index of others) stage.wires[index]!.sever();
       await inSync(redis);
       await breakReplication(redis);
-      await haltByHand(stage, stage.replicas[via]!, model);
+      await halt(stage, stage.replicas[via]!, model);
       await holdStored(stage);
       stage.wires[via]!.sever();
       await primary.kill();
@@ -243,7 +266,7 @@ export const HARD_SCENES: Record<string, Scene> = {
     await rejoin(redis);
   },
 
-  'a stale primary, and a replica that cannot hear Sentinel': async (stage, { order: [via, deaf], model }) => {
+  'a stale primary, and a replica that cannot hear Sentinel': async (stage, { order: [via, deaf], model, halt }) => {
     const { redis, replicas } = stage;
     const from = now();
     await inSync(redis);
@@ -255,13 +278,27 @@ export const HARD_SCENES: Record<string, Scene> = {
         const clients: string = await primary.send('CLIENT', 'LIST');
         return clients.match(/cmd=(mget|eval\w*|get)\b/g)!.length >= 4;
       });
-      await haltByHand(stage, replicas[via]!, model);
+      await halt(stage, replicas[via]!, model);
       await sleep(2000);
       await rejoin(redis);
       stage.wires[deaf]!.toSentinel.mend();
     });
   },
 };
+
+const withSuspension =
+  (scene: Scene): Scene =>
+  async (stage, cast) => {
+    await waitUntil('the usual replies are known', () => hasBaselines(stage.replicas[0]!));
+    await scene(stage, { ...cast, halt: suspend });
+  };
+
+/** Each scene that could lose a halt or hide it from a replica, played again with a suspension in the halt's place. */
+export const SUSPENSION_SCENES: Record<string, Scene> = Object.fromEntries(
+  Object.entries({ ...PLAIN_SCENES, ...HARD_SCENES })
+    .filter(([name]) => !/^(halt by|suspension|a blip|a miss)|runner/.test(name))
+    .map(([name, scene]) => [`${name}, with a suspension`, withSuspension(scene)]),
+);
 
 /** The replicas that never saw the halt get back to Redis half a second before the one that can restore it. */
 async function mendWitnessLast({ wires }: Deployment, witness: number, others: number[]): Promise<void> {

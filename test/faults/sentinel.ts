@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { TestRedis } from '../support/redis.ts';
 import { waitUntil } from './admin.ts';
 import type { Deployment } from './deployment.ts';
+import { startWire, type Wire } from './wire.ts';
 
 type Pair = Deployment['redis'];
 
@@ -28,6 +29,26 @@ export async function breakReplication(redis: Pair): Promise<void> {
   const { primary, standby } = await rolesOf(redis);
   await standby.send('CONFIG', 'SET', 'masterauth', 'wrong');
   await primary.send('CLIENT', 'KILL', 'TYPE', 'replica');
+}
+
+/** Has the standby follow over a slow wire, and gives the wire. */
+export async function lagReplication(redis: Pair, lagMs: number): Promise<Wire> {
+  const { primary, standby } = await rolesOf(redis);
+  const wire = await startWire(primary.port, { lagMs });
+  // Sentinel would otherwise point the standby back at the primary's own port.
+  await redis.sentinel.send('SENTINEL', 'SET', 'main', 'failover-timeout', 60_000);
+  await standby.send('REPLICAOF', '127.0.0.1', wire.port);
+  await inSync(redis);
+  return wire;
+}
+
+/** Kills the primary, and waits until Sentinel has promoted the standby. */
+export async function crash(redis: Pair, primary: TestRedis): Promise<void> {
+  await primary.kill();
+  await redis.sentinel.send('SENTINEL', 'SET', 'main', 'failover-timeout', 3000);
+  await failOverAfter(redis, 1000);
+  await waitUntil('Sentinel promotes the standby', async () => (await redis.primary()) !== primary);
+  await failOverAfter(redis);
 }
 
 /** Makes the old primary follow the new one, sooner than Sentinel would. */

@@ -1,5 +1,4 @@
 import type { Contract } from '../contract/types.ts';
-import { mayCallTools } from '../protocol/identity.ts';
 import { isFinal, type StoredItem } from '../queue/item.ts';
 import { RequestKey } from '../queue/request-key.ts';
 import { retryWhileUnavailable } from '../store/retry.ts';
@@ -25,9 +24,7 @@ export class EnforcePolicy implements Policy<Validated, Result> {
     private readonly contract: Contract,
   ) {
     this.reading = { format: contract.format };
-    // A request that forces a tool gets its payload in one turn.
-    const isForced = contract.name === 'request' && contract.tool !== undefined;
-    this.key = new RequestKey(context, contract.agent && !isForced && mayCallTools(context.request));
+    this.key = new RequestKey(context, contract.tool);
   }
 
   findItem(): Promise<StoredItem | undefined> {
@@ -39,7 +36,7 @@ export class EnforcePolicy implements Policy<Validated, Result> {
     if (item?.status === 'open' && isFinal(item.reason)) {
       return hold(gateway, context, key, { reason: item.reason, message: item.message, attempts: [] });
     }
-    if (item?.status === 'resolved' && !key.namesNoDiff) {
+    if (item?.status === 'resolved' && key.fits(item)) {
       const patience = gateway.config.timeouts.store;
       const stored = await retryWhileUnavailable(patience, () =>
         storedReply(gateway, context, contract, item, key.awaitsDiff),

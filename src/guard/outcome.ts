@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { createParser } from 'eventsource-parser';
-import { isObject } from '../json/object.ts';
+import { isObject, parseJson } from '../json/object.ts';
 
 /** How one of the bot's requests ended. */
 export type RequestOutcome =
@@ -14,19 +14,15 @@ type Json = Record<string, unknown>;
 const LAST_EVENTS = new Set<unknown>(['response.completed', 'response.incomplete', 'message_stop']);
 const HOLD = /^Held for review as ([\w-]+)\./;
 /** A notice's id ends with that of its item, if it has one. */
-const NOTICE_ID = /[-_]([\da-z]{26})$/;
+const NOTICE_ID = /[-_](?!none$)([\da-z]+)$/;
 const FINAL_REASONS = new Set<unknown>(['violation', 'refusal']);
 const CAUSE_CHARS = 300;
 
 const text = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
 
 function parse(json: string): Json | undefined {
-  try {
-    const value: unknown = JSON.parse(json);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(json);
+  return isObject(value) ? value : undefined;
 }
 
 /**
@@ -41,10 +37,8 @@ export class OutcomeReader {
   private readonly decoder = new TextDecoder();
   private readonly events = createParser({ onEvent: ({ data }) => this.readEvent(data) });
   private readonly streamed: boolean;
-  private readonly response: IncomingMessage;
 
-  constructor(response: IncomingMessage) {
-    this.response = response;
+  constructor(private readonly response: IncomingMessage) {
     this.streamed = response.headers['content-type']?.startsWith('text/event-stream') === true;
   }
 

@@ -62,8 +62,10 @@ export async function startProxy(target: Target): Promise<GuardProxy> {
     // Parsing resolves any `..`, so the bot stays on its route.
     const { pathname, search } = URL.parse(request.url ?? '/', 'http://guard') ?? { pathname: '/', search: '' };
     const { method, headers } = request;
+    // The gateway reads a path without its spare slashes.
+    const endpoint = `/${pathname.split('/').filter(Boolean).join('/')}`;
     // Any other request, such as a count of tokens, is no review, and a bot can do without it.
-    const protocol = method === 'POST' ? PROTOCOLS.find(({ path }) => pathname.endsWith(path)) : undefined;
+    const protocol = method === 'POST' ? PROTOCOLS.find(({ path }) => endpoint.endsWith(path)) : undefined;
     const hangUp = new AbortController();
     response.once('close', () => hangUp.abort());
     const refuse = (problem: Problem): RequestOutcome => {

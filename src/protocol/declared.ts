@@ -91,6 +91,14 @@ class RequestDeclarations implements Declared {
 /** What a request says that its reply must be. Nothing is decoded until it is asked for. */
 export const declaredBy = (request: ModelRequest): Declared => new RequestDeclarations(request);
 
+/** Whether the model is free to call any tool but `payload`. */
+export function offersOtherTools(request: ModelRequest, payload: string | undefined): boolean {
+  if (payload !== undefined && declaredBy(request).forcedTool() === payload) return false;
+  const { tools, addedTools = [], hidesTools } = DECLARATIONS[request.protocol.name];
+  const isOther = ({ name }: OfferedTool): boolean => payload === undefined || name !== payload;
+  return [tools, ...addedTools].some((list) => list(request).some(isOther)) || hidesTools?.(request) === true;
+}
+
 /** What a contract may know of a request. */
 export function judgeContext(request: ModelRequest): JudgeContext & { declared: Declared } {
   return { requestText: () => request.text(), offersTools: () => request.offersTools(), declared: declaredBy(request) };

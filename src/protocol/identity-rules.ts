@@ -10,6 +10,13 @@ export interface IdentityRules {
   ignored: readonly string[];
   /** Fields that name earlier turns, which the provider keeps. */
   continuedBy: readonly string[];
-  /** A `prompt` is the client's words, a `step` is part of an agent's work with its tools, and a `reply` ends that work. */
-  kindOf(item: Body): 'prompt' | 'step' | 'reply';
+  /** Fields that have the provider give the model more to read, which may be different each time. */
+  fetchedBy: readonly string[];
+  /** Whether a part of a message is a document that the provider downloads. */
+  isLink(part: Body): boolean;
+  /**
+   * A `prompt` is the client's words. A `result` is what a tool gave, a `step` is any other part of an agent's work, and
+   * a `reply` ends that work.
+   */
+  kindOf(item: Body): 'prompt' | 'step' | 'result' | 'reply';
 }

@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { asList } from '../json/access.ts';
+import { asList, objectsOf } from '../json/access.ts';
 import { isObject } from '../json/object.ts';
 import type { Member } from '../json/scan.ts';
 import { chatIdentity } from './chat/identity.ts';
+import { offersOtherTools } from './declared.ts';
 import type { IdentityRules } from './identity-rules.ts';
 import { messagesIdentity } from './messages/identity.ts';
 import { responsesIdentity } from './responses/identity.ts';
@@ -38,15 +39,15 @@ export function conversationPieces({ protocol, members, bytes }: ModelRequest, f
   return [...pieces, conversation.subarray(left.at(-1)?.end)];
 }
 
-const OTHER_TOOLS = ['functions', 'mcp_servers', 'prompt'];
-const TOOLS_ITEM = Buffer.from('"additional_tools"');
+/** The end of `"url"` and of `"file_url"`. In a message's text, that quote would be escaped. */
+const URL_KEY = Buffer.from('url"');
 
-/** Whether the model has any way to read what the request does not hold. Codex lists its tools in its first item. */
-export function mayCallTools(request: ModelRequest): boolean {
-  const { members, bytes } = request;
-  if (request.offersTools() || members.some(({ key }) => OTHER_TOOLS.includes(key))) return true;
-  const input = members.find(({ key }) => key === responsesIdentity.conversation);
-  return input !== undefined && bytes.subarray(input.start, input.start + HEAD_BYTES).includes(TOOLS_ITEM);
+/** Whether the model has any way to read what the request does not hold. `payload` is the tool that it answers with. */
+export function readsElsewhere(request: ModelRequest, payload: string | undefined): boolean {
+  const { fetchedBy, isLink, conversation } = RULES[request.protocol.name];
+  if (fetchedBy.some((key) => request.field(key)) || offersOtherTools(request, payload)) return true;
+  if (!request.bytes.includes(URL_KEY)) return false;
+  return objectsOf(request.field(conversation)).some(({ content }) => objectsOf(content).some(isLink));
 }
 
 /** An agent's conversation, as far as its first step. */
@@ -58,38 +59,47 @@ export interface Opening {
 }
 
 /** Agents move their cache marks from turn to turn, and write a message as a string once it has none. */
-function plainContent(content: unknown): unknown[] {
+function plainContent(content: unknown, folder: string | undefined): unknown[] {
   return asList(content).map((part) => {
     const text = isObject(part) ? part.text : part;
-    if (typeof text === 'string') return withoutRunDetails(text);
+    if (typeof text === 'string') return withoutRunDetails(text, folder);
     return isObject(part) ? { ...part, cache_control: undefined } : part;
   });
 }
 
-/** Codex gives each item a new id on each run. */
-function plainItem(item: unknown): unknown {
-  return isObject(item) ? { ...item, id: undefined, content: plainContent(item.content) } : item;
+/** Codex gives each message a new id on each run. Any other item's id may be all that says what it holds. */
+function plainItem(item: unknown, folder: string | undefined): unknown {
+  if (!isObject(item) || item.role === undefined) return item;
+  return { ...item, id: undefined, content: plainContent(item.content, folder) };
 }
 
-/** How many items come before the agent's present work. A prompt after a reply sets a new task, and one among steps does not. */
+/**
+ * How many items come before the agent's present work, or all of them while no tool has given it anything. A prompt
+ * after a reply sets a new task, and one among a tool's results does not.
+ */
 function taskLength(items: unknown[], rules: IdentityRules): number {
   let workFrom: number | undefined;
+  let hasRead = false;
   let replied = false;
   items.forEach((item, index) => {
     const kind = isObject(item) ? rules.kindOf(item) : 'prompt';
-    if (kind === 'prompt') {
-      if (replied) workFrom = undefined;
-    } else workFrom ??= index;
+    if (kind !== 'prompt') {
+      workFrom ??= index;
+      hasRead ||= kind === 'result';
+    } else if (replied || !hasRead) {
+      workFrom = undefined;
+      hasRead = false;
+    }
     replied = kind === 'reply';
   });
-  return workFrom ?? items.length;
+  return (hasRead ? workFrom : undefined) ?? items.length;
 }
 
 /** Each once, or a key that is repeated would have its value decoded each time. */
 const keysOf = (members: Member[]): string[] => [...new Set(members.map(({ key }) => key))];
 
-/** Decodes the whole request. */
-export function openingOfAgent(request: ModelRequest): Opening {
+/** Decodes the whole request. `folder` is the checkout, if the client named it. */
+export function openingOfAgent(request: ModelRequest, folder: string | undefined): Opening {
   const rules = RULES[request.protocol.name];
   const items = asList(request.field(rules.conversation) ?? []);
   const length = taskLength(items, rules);
@@ -98,8 +108,9 @@ export function openingOfAgent(request: ModelRequest): Opening {
   if (!isUtf8(request.bytes) || rules.continuedBy.some((key) => request.field(key)))
     return { task: undefined, isFirstTurn };
   const fields: Body = Object.fromEntries(keysOf(decisiveFields(request)).map((key) => [key, request.field(key)]));
-  if (rules.system) fields[rules.system] = plainContent(fields[rules.system]);
-  return { task: JSON.stringify([fields, items.slice(0, length).map(plainItem)]), isFirstTurn };
+  if (rules.system) fields[rules.system] = plainContent(fields[rules.system], folder);
+  const opening = items.slice(0, length).map((item) => plainItem(item, folder));
+  return { task: JSON.stringify([fields, opening]), isFirstTurn };
 }
 
 /** What a request asks, whatever its settings: a client's own retry of it asks the same. Decodes the whole request. */

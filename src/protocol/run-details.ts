@@ -60,18 +60,35 @@ export function runDetails(head: string, conversation: Buffer, folder: string | 
   return CODE_REVIEW_GPT.test(head) ? checkoutPaths(conversation, folder) : [];
 }
 
-/** The texts that agents write about their surroundings, by how each starts, with what a run changes in it. */
-const AGENT_TEXTS: [start: RegExp, details: RegExp][] = [
+/** The texts that agents write about their surroundings: how each starts, what a run changes in it, and where the agent works. */
+const AGENT_TEXTS: { start: RegExp; details: RegExp; workplace?: RegExp }[] = [
   // Codex
-  [/^<environment_context>/, /(?<=<(?:cwd|root|path|current_date|timezone)>)[^<]*/g],
-  [/^# AGENTS\.md instructions for /, /^.*/g],
-  [/^<skills_instructions>/, /(?<=^- `r\d{1,3}` = ).*/gm],
+  {
+    start: /^<environment_context>/,
+    details: /(?<=<(?:root|path|current_date|timezone)>)[^<]*/g,
+    workplace: /(?<=<cwd>)[^<]*/g,
+  },
+  { start: /^# AGENTS\.md instructions for /, details: /^.*/g },
+  { start: /^<skills_instructions>/, details: /(?<=^- `r\d{1,3}` = ).*/gm },
   // Claude Code
-  [/^x-anthropic-billing-header:/, /^.*/g],
-  [/^<system-reminder>/, /(?<=^(?:Today's date is | - Primary working directory: | - OS Version: )).*/gm],
+  { start: /^x-anthropic-billing-header:/, details: /^.*/g },
+  {
+    start: /^<system-reminder>|^The following deferred tools/,
+    details: /(?<=^Today's date is )\d{4}-\d\d-\d\d|(?<=^ - OS Version: ).*/gm,
+    workplace: /(?<=^ - Primary working directory: ).*/gm,
+  },
 ];
 
-export function withoutRunDetails(text: string): string {
-  const details = AGENT_TEXTS.find(([start]) => start.test(text))?.[1];
-  return details ? text.replace(details, '') : text;
+/** Two runs in different folders of one repository may be set the same task, and review different files. */
+function withinCheckout(workplace: string, folder: string | undefined): string {
+  const path = `${workplace}/`;
+  const root = folder === undefined ? knownCheckout(path.slice(0, PATH_BYTES)) : `${folder}/`;
+  return root && path.startsWith(root) ? path.slice(root.length) : path;
+}
+
+export function withoutRunDetails(text: string, folder: string | undefined): string {
+  const known = AGENT_TEXTS.find(({ start }) => start.test(text));
+  if (!known) return text;
+  const rest = text.replace(known.details, '');
+  return known.workplace ? rest.replace(known.workplace, (path) => withinCheckout(path, folder)) : rest;
 }

@@ -3,7 +3,7 @@ export const CHECKOUT_HEADER = 'x-canarygate-checkout';
 
 /** The working copy that a bot runs in. */
 export interface Checkout {
-  /** A digest of its tracked files as they are. */
+  /** A digest of its commit, and of all that is staged, changed or untracked. */
   tree: string;
   folder: string;
 }

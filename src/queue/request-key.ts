@@ -1,6 +1,12 @@
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import { conversationPieces, decisiveFields, type Opening, openingOfAgent } from '../protocol/identity.ts';
+import {
+  conversationPieces,
+  decisiveFields,
+  type Opening,
+  openingOfAgent,
+  readsElsewhere,
+} from '../protocol/identity.ts';
 import type { ModelRequest } from '../protocol/types.ts';
 import type { Checkout } from './checkout.ts';
 
@@ -13,6 +19,7 @@ export interface KeyedRequest {
   request: ModelRequest;
   ref?: string | undefined;
   checkout?: Checkout | undefined;
+  session?: string | undefined;
 }
 
 function sha256(parts: readonly (Buffer | string)[]): string {
@@ -42,11 +49,12 @@ export class RequestKey {
   private bytesKey: string | undefined = undefined;
   private others: { content: string | undefined; task: string | undefined } | undefined = undefined;
   private decoded: Opening | undefined = undefined;
+  private agent: boolean | undefined = undefined;
 
-  /** `isAgent` means that the model reads the diff with a tool, so only the ref and the checkout say which diff it is. */
+  /** `payloadTool` is the tool that the contract takes its answer from, if any. */
   constructor(
     private readonly source: KeyedRequest,
-    private readonly isAgent: boolean,
+    private readonly payloadTool?: string,
   ) {
     const { route, client, request, ref, checkout } = source;
     const owner = `${route.name} ${client}`;
@@ -59,7 +67,7 @@ export class RequestKey {
       sample = crc32(piece.subarray(-SAMPLE_BYTES), sample);
     }
     this.roughKeys = [this.rough, `${owner} content ${length} ${sample}`];
-    if (isAgent && ref) this.roughKeys.push(`${owner} task ${crc32(ref)}`);
+    if (ref && this.isAgent) this.roughKeys.push(`${owner} task ${crc32(ref)}`);
   }
 
   get exact(): string {
@@ -70,9 +78,9 @@ export class RequestKey {
   /** The keys that find this request's item, the most particular first. A later turn holds what the agent read, so its task is not enough. */
   get sought(): string[] {
     const { content, task } = this.otherKeys();
-    return [this.exact, content, task && this.opening.isFirstTurn ? task : undefined].filter(
-      (key) => key !== undefined,
-    );
+    const keys = [this.exact, content, task && this.opening.isFirstTurn ? task : undefined];
+    if (this.isAgent) keys.push(this.bytesAlone);
+    return keys.filter((key) => key !== undefined);
   }
 
   /** The keys, besides `exact`, under which an item of this request is found. */
@@ -80,9 +88,9 @@ export class RequestKey {
     return Object.values(this.otherKeys()).filter((key) => key !== undefined);
   }
 
-  /** Whether the request says nothing of which diff it is about, so that no stored answer can be known to fit it. */
-  get namesNoDiff(): boolean {
-    return !this.source.ref && this.awaitsDiff;
+  /** Whether the answer of an item that this request found is known to be about its diff. With no ref, a first turn names none. */
+  fits({ sameKey }: { sameKey: string }): boolean {
+    return Boolean(this.source.ref) || !this.awaitsDiff || sameKey === this.bytesAlone;
   }
 
   /** Whether the agent has yet to read the diff. */
@@ -90,26 +98,40 @@ export class RequestKey {
     return this.isAgent && this.opening.isFirstTurn;
   }
 
+  /** Whether the model can read a diff that the request does not hold, whatever its contract expects. */
+  private get isAgent(): boolean {
+    this.agent ??= readsElsewhere(this.source.request, this.payloadTool);
+    return this.agent;
+  }
+
+  /** The first release stored every item under this key, whatever its request's tools. */
+  private get bytesAlone(): string {
+    return `${this.rough} ${sha256([this.source.request.bytes])}`;
+  }
+
   private get opening(): Opening {
-    this.decoded ??= openingOfAgent(this.source.request);
+    this.decoded ??= openingOfAgent(this.source.request, this.source.checkout?.folder);
     return this.decoded;
   }
 
+  /** What says which diff an agent is on. Even a later turn may hold no more of it than a list of files. */
   private get work(): string {
-    const { ref, checkout } = this.source;
-    return this.isAgent ? JSON.stringify([ref, checkout?.tree]) : '';
+    const { ref, checkout, session } = this.source;
+    return this.isAgent ? JSON.stringify([ref, checkout?.tree, ref ? undefined : session]) : '';
   }
 
   private otherKeys(): NonNullable<RequestKey['others']> {
     if (this.others) return this.others;
-    const { request } = this.source;
+    const { request, ref, session } = this.source;
+    // What is left out of the content may be all that tells two unnamed runs of an agent apart.
+    const isUnnamed = this.isAgent && !ref && !session;
     const [, contentRough, taskRough] = this.roughKeys;
     const keyOf = (rough: string | undefined, parts: (Buffer | string)[]): string =>
       `${rough} ${sha256(delimited([request.protocol.name, this.work, ...parts]))}`;
     const fields = decisiveFields(request).map(({ from, end }) => request.bytes.subarray(from, end));
     const task = taskRough && this.opening.task;
     this.others = {
-      content: this.namesNoDiff ? undefined : keyOf(contentRough, [`${fields.length}`, ...fields, ...this.pieces]),
+      content: isUnnamed ? undefined : keyOf(contentRough, [`${fields.length}`, ...fields, ...this.pieces]),
       task: task ? keyOf(taskRough, [task]) : undefined,
     };
     return this.others;

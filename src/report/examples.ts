@@ -26,7 +26,7 @@ export const Example = Type.Object({
   message: Type.Optional(Type.String()),
   reply: Type.Optional(Type.String({ description: `Its first ${REPLY_CHARS} characters` })),
   severity: Type.Optional(Type.String()),
-  queueId: Type.Optional(Public(Type.String({ description: 'For a request that was held: the item has its reply' }))),
+  queueId: Type.Optional(Type.String({ description: 'For a request that was held: the item has its reply' })),
   delivered: Type.Optional(
     Type.Object(
       { model: Type.String(), severity: Type.Optional(Type.String()), reply: Type.Optional(Type.String()) },

@@ -93,7 +93,8 @@ export async function loadReport(
     holdRate: share(held, requests),
     reasons: counts.held,
     codes: commonest(contract, counts.codes, mayQuote),
-    examples,
+    // With no client keys, an item's id is enough to fetch its answer.
+    examples: mayQuote ? examples : examples.map((example) => ({ ...example, queueId: undefined })),
     canary: watched.map(({ name }) => findingsOn(name, runs, recent)).filter((each) => hasNews(route, each)),
     live,
     shadow: Object.fromEntries(await Promise.all((route.shadow?.models ?? []).map(shadowReport))),

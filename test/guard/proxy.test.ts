@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { competent } from '../../src/demo/behaviours.ts';
 import { startProxy } from '../../src/guard/proxy.ts';
 import { passed, summarise } from '../../src/guard/summary.ts';
+import { newId } from '../../src/store/id.ts';
 import { DIALECTS } from '../apis/dialects.ts';
 import { SQL_INJECTION, startGateway } from '../support/gateway.ts';
 import { type Play, startUpstream } from '../support/upstream.ts';
@@ -56,6 +57,13 @@ describe('in front of a scripted gateway', () => {
   const notice = (id: string) => ({ raw: `\n\n${JSON.stringify({ id: `chatcmpl-${id}`, model: 'notice' })}` });
   const chunk = 'data: {"choices":[]}\n\n';
 
+  test('a notice whose trailers were dropped still names its item', async () => {
+    const queueId = newId(Date.now());
+    const gateway = await startUpstream({ m: notice(queueId) });
+    onTestFinished(() => gateway.close());
+    expect(await guarded(gateway.baseUrl, ask('a'))).toMatchObject({ answered: 0, held: [{ queueId }] });
+  });
+
   test.each<[string, Play[], [string, object][], boolean]>([
     ['nothing asked', [], [], false],
     ['a whole stream', [{ sse: [chunk, 'data: [DONE]\n\n'] }], [ask('a')], true],
@@ -68,7 +76,6 @@ describe('in front of a scripted gateway', () => {
       false,
     ],
     ['a cut after keep-alives', [{ raw: '\n\n', cut: true }], [ask('a')], false],
-    ['a notice whose trailers were dropped', [notice('0'.repeat(26))], [ask('a')], false],
     ['a notice with no item', [notice('none')], [ask('a')], false],
     [
       'a failure, then its retry',
@@ -86,6 +93,7 @@ describe('in front of a scripted gateway', () => {
       false,
     ],
     ['a side request that fails', [down, ok], [['/messages/count_tokens', { model: 'm' }], ask('a')], true],
+    ['a hold at a path with spare slashes', [ok, down], [ask('a'), ['/chat//completions/', ask('b')[1]]], false],
     ['only a side request', [ok], [['/messages/count_tokens', { model: 'm' }]], false],
   ])('%s', async (_name, plays, requests, expected) => {
     const gateway = await startUpstream({ m: () => plays[gateway.calls() - 1] });

@@ -12,7 +12,7 @@ const RUNS = { seed: 20, numRuns: 200 };
 const keyOf = (api: any, body: any, more: any = {}) =>
   new RequestKey(
     { route: { name: 'review' }, client: 'bot', request: requestOf(protocolNamed(api), body), ...more },
-    more.agent ?? false,
+    more.payloadTool,
   );
 /** Whether the later request finds the item of the held one. */
 const finds = (later: RequestKey, held: RequestKey) =>
@@ -56,10 +56,12 @@ test('the key of a request is the one that stored items have', () => {
   expect(key.sought).toContain(`${rough} ${hash('sha256', bytes, 'base64url')}`);
 });
 
-describe.each(DIALECTS)('$name', ({ name, body, ran }) => {
+describe.each(DIALECTS)('$name', ({ name, body, ran, tool }) => {
   const key = (turns: object[], fields = {}, more = {}) => keyOf(name, { ...body(turns), ...fields }, more);
+  const tools = [tool('read', { type: 'object' })];
+  let runs = 0;
   const agent = (turns: object[], ref?: string, more = {}) =>
-    key(turns, { metadata: { run: `${Math.random()}` } }, { agent: true, ref, ...more });
+    key(turns, { tools, metadata: { run: `${runs++}` } }, { ref, ...more });
   const task = [user('Review the change.')];
   const read = (diff: string) => [...task, ...ran({ id: 'call_1', name: 'read', arguments: {} }, diff)];
 
@@ -85,7 +87,7 @@ describe.each(DIALECTS)('$name', ({ name, body, ran }) => {
       (diff: string) => key([user(diff)]),
       (diff: string) => key(prAgent('2027-01-06', diff)),
       (diff: string) => key(codeReviewGpt('/tmp/run1/a.go', diff)),
-      (diff: string) => agent(read(diff)),
+      (diff: string) => agent(read(diff), undefined, { session: 'one' }),
       (diff: string) => agent(read(diff), 'pr-1'),
       (diff: string) => agent([user(`Review this:\n${diff}`)], 'pr-1'),
     ];
@@ -107,8 +109,54 @@ describe.each(DIALECTS)('$name', ({ name, body, ran }) => {
       expect(finds(agent([user('Review the tests.')], 'pr-1', { checkout }), held)).toBe(false);
       expect(finds(agent(task), agent(turns))).toBe(false);
     }
-    const sameBytes = (ref: string) => key(task, {}, { agent: true, ref });
+    const sameBytes = (ref: string) => key(task, { tools }, { ref });
     expect(finds(sameBytes('pr-2'), sameBytes('pr-1'))).toBe(false);
+  });
+
+  test('with no ref, a later turn finds only what its own run had held', () => {
+    const listed = read('M package.json');
+    expect(finds(agent(listed), agent(listed))).toBe(false);
+    const sameBytes = (session: string) => key(listed, { tools }, { session });
+    expect([finds(sameBytes('one'), sameBytes('one')), finds(sameBytes('two'), sameBytes('one'))]).toEqual([
+      true,
+      false,
+    ]);
+  });
+
+  test('with no ref, a request whose model may yet read the diff takes no answer, unless the first release stored it', () => {
+    const takes = (each: RequestKey) => each.fits({ sameKey: each.exact });
+    const report = tool('report', { type: 'object' });
+    const link = (url: string) =>
+      ({
+        chat: key(task, { web_search_options: {} }),
+        responses: key([user([{ type: 'input_file', file_url: url }])]),
+        messages: key([user([{ type: 'document', source: { type: 'url', url } }])]),
+      })[name];
+    const waiting = [
+      key(task, { tools }),
+      key(task, { tools: [...tools, report] }, { payloadTool: 'report' }),
+      key([...task, { role: 'assistant', content: '{' }], { tools }),
+      link('https://git.example.com/pull/7.diff'),
+    ];
+    expect(waiting.map(takes)).toEqual(waiting.map(() => false));
+    expect([key(task), key(task, { tools: [report] }, { payloadTool: 'report' })].map(takes)).toEqual([true, true]);
+
+    const bytes = Buffer.from(JSON.stringify({ ...body(task), tools }));
+    const sameKey = `review bot ${bytes.length} ${crc32(bytes)} ${hash('sha256', bytes, 'base64url')}`;
+    for (const each of [key(task, { tools }), key(task, { tools }, { ref: 'pr-1' })])
+      expect(each.sought.includes(sameKey) && each.fits({ sameKey })).toBe(true);
+  });
+
+  test.each([
+    (cwd: string) => `<environment_context>\n  <cwd>${cwd}</cwd>\n</environment_context>`,
+    (cwd: string) => `The following deferred tools are here.\n - Primary working directory: ${cwd}\n`,
+  ])("an agent's folder counts from its checkout down (%#)", (surroundings) => {
+    const at = (cwd: string, folder?: string) =>
+      agent([user(surroundings(cwd)), ...task], 'pr-1', { checkout: folder && { folder, tree: 'one' } });
+    expect(finds(at('/b/auth', '/b'), at('/a/auth', '/a'))).toBe(true);
+    expect(finds(at('/a/billing', '/a'), at('/a/auth', '/a'))).toBe(false);
+    expect(finds(at('/tmp/two', undefined), at('/home/runner/work/shop/shop', undefined))).toBe(true);
+    expect(finds(at('/srv/billing', undefined), at('/srv/auth', undefined))).toBe(false);
   });
 
   test('a second question in a conversation is a task of its own', () => {
@@ -116,4 +164,16 @@ describe.each(DIALECTS)('$name', ({ name, body, ran }) => {
     expect(finds(agent(second, 'pr-1'), agent(read('+a'), 'pr-1'))).toBe(false);
     expect(finds(agent(task, 'pr-1'), agent(second, 'pr-1'))).toBe(false);
   });
+});
+
+test('what Responses keeps at the provider counts as unread', () => {
+  const inConversation = keyOf('responses', { conversation: 'conv_1', input: 'Review the last diff.' });
+  expect(inConversation.fits({ sameKey: inConversation.exact })).toBe(false);
+  const referring = (id: string) =>
+    keyOf(
+      'responses',
+      { tools: [{ type: 'web_search' }], input: [{ type: 'item_reference', id }, user('Review that.')] },
+      { ref: 'pr-1' },
+    );
+  expect([finds(referring('a'), referring('a')), finds(referring('b'), referring('a'))]).toEqual([true, false]);
 });

@@ -12,7 +12,7 @@ import { eventually, SQL_INJECTION, startGateway, uniqueRequest } from '../suppo
 import { admins, as, bearer, TOKENS } from './team.ts';
 
 /** A gateway, and every endpoint that it registered, hidden ones included. */
-async function gatewayWithEndpoints() {
+async function gatewayWithEndpoints(settings = {}) {
   const endpoints: { method: string; url: string; role: any }[] = [];
   const servers = new Map<unknown, typeof endpoints>();
   const onStart = ({ fastify: server }: any) => {
@@ -22,7 +22,7 @@ async function gatewayWithEndpoints() {
   };
   subscribe('fastify.initialization', onStart);
   onTestFinished(() => void unsubscribe('fastify.initialization', onStart));
-  const gateway = await startGateway({ a: competent, b: competent }, { settings: { auth: { admins } } });
+  const gateway = await startGateway({ a: competent, b: competent }, { settings: { auth: { admins }, ...settings } });
   endpoints.push(...[...servers.values()].find((own) => own.some(({ url }) => url === '/admin/me'))!);
   return { gateway, endpoints };
 }
@@ -59,9 +59,15 @@ test('an endpoint that declares nothing is for operators alone', async () => {
 });
 
 test('a viewer reads no prompt, reply or note from any endpoint, where a reviewer reads them all', async () => {
-  const { gateway, endpoints } = await gatewayWithEndpoints();
+  const routes = {
+    review: { models: ['a', 'b'], crossCheck: 'off' },
+    observed: { models: ['a'], mode: 'observe', shadow: { models: ['b'], sample: 1 } },
+    checked: { models: ['a', 'b'], crossCheck: 'always' },
+  };
+  const { gateway, endpoints } = await gatewayWithEndpoints({ routes });
   const { provider } = gateway;
-  const ask = (text: string) => gateway.chat(uniqueRequest(`file: SECRET_PATH.js\n\n+ ${text}`));
+  const ask = (text: string, model = 'review') =>
+    gateway.chat(uniqueRequest(`file: SECRET_PATH.js\n\n+ ${text}`, { model }), { 'x-canarygate-ref': 'SECRET_REF' });
   const both = (behaviour: any) => ['a', 'b'].map((model) => provider.set(model, behaviour));
   const hold = async (live: unknown) => {
     both((call: any) => (call.kind === 'live' ? live : competent(call)));
@@ -70,6 +76,29 @@ test('a viewer reads no prompt, reply or note from any endpoint, where a reviewe
   await gateway.post('/fixtures/capture', { route: 'review', containing: 'SECRET_CAPTURE', floor: 'low' });
   await gateway.post('/fixtures/capture', { route: 'review', containing: 'SECRET_WAITING', floor: 'low' });
   await ask('SECRET_CAPTURE');
+  const rating = (severity: string, reason: string) => JSON.stringify({ severity, path: 'SECRET_PATH.js', reason });
+  const compare = (route: string, replies: Record<string, string>) => {
+    both((call: any) => (call.kind === 'live' ? replies[call.model] : competent(call)));
+    return ask('SECRET_PROMPT', route);
+  };
+  const shadowed = (asked: number) =>
+    eventually(async () => expect((await gateway.get('/routes/observed/report')).body.shadow.b.asked).toBe(asked));
+  await compare('observed', { a: '{"SECRET_OBSERVED":1}', b: '{"SECRET_SHADOWKEY":1}' });
+  await shadowed(1);
+  await compare('observed', {
+    a: rating('high', 'It says SECRET_LIVE here.'),
+    b: rating('low', 'It says SECRET_SHADOW here.'),
+  });
+  await shadowed(2);
+  await compare('checked', {
+    a: rating('low', 'It says SECRET_FIRST here.'),
+    b: rating('low', 'It says SECRET_SECOND here.'),
+  });
+  await eventually(async () =>
+    expect((await gateway.get('/models/a/pairs')).text + (await gateway.get('/models/b/pairs')).text).toContain(
+      'SECRET_SECOND',
+    ),
+  );
   const ids = [
     await hold('{"SECRET_KEY":1,"severity":"SECRET_VALUE"}'),
     await hold('SECRET_REPLY'),
@@ -89,10 +118,25 @@ test('a viewer reads no prompt, reply or note from any endpoint, where a reviewe
     reviewing((sound) => JSON.stringify({ ...sound, SECRET_EXTRA: 1 })),
   );
   await gateway.post('/canary');
+  provider.set('b', (call) =>
+    call.prompt.includes('req.query')
+      ? '{"severity":"SECRET_DRY"}'
+      : { kind: 'error', status: 500, message: 'SECRET_DRYFAULT' },
+  );
+  await gateway.post('/canary/dry-run', { models: ['b'] });
+  await eventually(async () => expect((await gateway.get('/canary/dry-run')).body.dryRun.status).toBe('done'));
   await gateway.post('/halt', { model: 'b', reason: 'SECRET_REASON' });
   const { items, captures } = (await gateway.get('/fixtures')).body;
 
-  const values = ['a', 'b', 'a/recall', 'review', ...ids, ...[...items, ...captures].map(({ id }) => id)];
+  const values = [
+    'a',
+    'b',
+    'a/recall',
+    'a/pairs',
+    ...Object.keys(routes),
+    ...ids,
+    ...[...items, ...captures].map(({ id }) => id),
+  ];
   const paths = endpoints
     .filter(({ method, url }) => method === 'GET' && !url.startsWith('/console'))
     // With no client keys, anyone who has an item's id may ask for its answer, so the viewer must not learn one.
@@ -104,7 +148,8 @@ test('a viewer reads no prompt, reply or note from any endpoint, where a reviewe
     return new Set(answers.flatMap(({ text, status }) => (status === 404 ? [] : (text.match(secret) ?? []))));
   };
   // The last is in the shipped fixtures' diffs.
-  const planted = 'PATH PROMPT CAPTURE WAITING KEY VALUE REPLY FAULT ANSWER NOTE MISS EXTRA REASON'.split(' ');
+  const planted = `PATH PROMPT CAPTURE WAITING KEY VALUE REPLY FAULT ANSWER NOTE MISS EXTRA REASON REF
+    OBSERVED SHADOWKEY LIVE SHADOW FIRST SECOND DRYFAULT`.split(/\s+/);
   expect([...(await readBy('reviewer'))]).toEqual(
     expect.arrayContaining([...planted.map((word) => `SECRET_${word}`), 'req.query', ...ids]),
   );

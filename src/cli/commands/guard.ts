@@ -23,7 +23,7 @@ async function targetOf(options: GuardOptions): Promise<Target> {
   const ref = options.ref?.trim();
   if (ref !== undefined && (ref === '' || /\p{Cc}/u.test(ref) || Buffer.byteLength(ref) > REF_BYTES))
     throw new CannotRun(`--ref must be one line of text, of 1 to ${REF_BYTES} bytes.`);
-  const checkout = await readCheckout();
+  const checkout = await readCheckout(process.cwd());
   return {
     base: `${url.origin}${url.pathname.replace(/\/$/, '')}/routes/${encodeURIComponent(options.route)}`,
     headers: {

@@ -7,9 +7,12 @@ export const messagesIdentity: IdentityRules = {
   system: 'system',
   ignored: ['metadata'],
   continuedBy: [],
+  fetchedBy: ['mcp_servers'],
+  isLink: ({ type, source }) => type === 'document' && isObject(source) && source.type === 'url',
   kindOf({ role, content }) {
     const types = asList(content).map((block) => isObject(block) && block.type);
-    if (types.includes('tool_use') || types.includes('tool_result')) return 'step';
+    if (types.includes('tool_result')) return 'result';
+    if (types.includes('tool_use')) return 'step';
     return role === 'assistant' ? 'reply' : 'prompt';
   },
 };

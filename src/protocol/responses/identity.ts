@@ -5,8 +5,11 @@ export const responsesIdentity: IdentityRules = {
   system: 'instructions',
   ignored: ['metadata', 'client_metadata', 'user', 'safety_identifier', 'prompt_cache_key', 'prompt_cache_retention'],
   continuedBy: ['previous_response_id', 'conversation'],
-  kindOf({ role, phase }) {
+  fetchedBy: ['conversation'],
+  isLink: ({ file_url: url }) => Boolean(url),
+  kindOf({ role, phase, type }) {
     if (role === 'assistant') return phase === 'commentary' ? 'step' : 'reply';
-    return role === undefined ? 'step' : 'prompt';
+    if (role !== undefined) return 'prompt';
+    return typeof type === 'string' && type.endsWith('_call_output') ? 'result' : 'step';
   },
 };

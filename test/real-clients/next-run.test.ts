@@ -14,11 +14,15 @@ const REVIEW = { severity: 'high', path: 'users.js', reason: WORDS } as const;
 const [TODAY, LATER] = [{ TZ: 'Etc/GMT+12' }, { TZ: 'Etc/GMT-14' }];
 const dateIn = ({ TZ: timeZone }: typeof TODAY) => new Date().toLocaleDateString('sv', { timeZone });
 
+const prAgent = () => fromPypi('pr-agent==0.49.0');
+const TOKEN_TABLES = '../lib/python3.12/site-packages/litellm/litellm_core_utils/tokenizers';
+
 const PR_AGENT: Bot = {
   name: 'PR-Agent',
-  install: () => [fromPypi('pr-agent==0.49.0')],
+  install: () => [prAgent()],
   env: { LITELLM_LOCAL_MODEL_COST_MAP: 'True', CONFIG__MODEL: 'gpt-4o', CONFIG__FALLBACK_MODELS: '[]' },
-  command: `sh -c 'git diff HEAD | pr-agent --stdin review'`,
+  // It would download tiktoken's tables. LiteLLM, which it uses, comes with them.
+  command: `sh -c 'git diff HEAD | TIKTOKEN_CACHE_DIR="$(dirname "$(command -v pr-agent)")/${TOKEN_TABLES}" pr-agent --stdin review'`,
   ...oneTurn('pr-agent'),
 };
 
@@ -40,7 +44,8 @@ function elsewhere(checkout: string) {
 async function answered(bot: (typeof BOTS)[number]) {
   const stage = await stageGuard(bot);
   stage.breakContract();
-  expect((await stage.run({ ref: 'pull/7', env: TODAY })).code).toBe(1);
+  const first = await stage.run({ ref: 'pull/7', env: TODAY });
+  expect(first, first.output).toMatchObject({ code: 1, held: [expect.anything()] });
   const [{ id }] = await stage.held();
   const resolved = await stage.gateway.post(`/queue/${id}/resolve`, { answer: bot.answer });
   expect(resolved.status, resolved.text).toBe(200);

@@ -31,7 +31,6 @@ const BOTS = [
   { ...PR_AGENT, dated: true, answer: `review:\n  key_issues_to_review: []\n  security_concerns: ${WORDS}\n` },
   { ...CODE_REVIEW_GPT, answer: { fileName: 'users.js', riskScore: 5, review: [finding], confidence: 5 } },
   { ...CODEX, dated: true, answer: codex.write(REVIEW, undefined as never) },
-  { ...CLAUDE_CODE, dated: true, answer: claudeCode.write(REVIEW, undefined as never) },
 ];
 
 /** The same work, in a folder that no runner's layout would give away. */
@@ -41,7 +40,7 @@ function elsewhere(checkout: string) {
   return cwd;
 }
 
-async function answered(bot: (typeof BOTS)[number]) {
+async function answered(bot: Bot & { answer: unknown }) {
   const stage = await stageGuard(bot);
   stage.breakContract();
   const first = await stage.run({ ref: 'pull/7', env: TODAY });
@@ -87,4 +86,14 @@ test("Codex gets no person's answer under another ref or none, in another folder
     expect(result.stdout, JSON.stringify(other) + result.output).toContain('Simulated review');
   }
   expect((await run({ ref: 'pull/7' })).stdout).toContain(WORDS);
+});
+
+test("Claude Code takes a person's answer as its first list, and asks the model only for its second pass", async () => {
+  const { run, calls, checkout } = await answered({
+    ...CLAUDE_CODE,
+    answer: claudeCode.write(REVIEW, undefined as never),
+  });
+  const asked = calls().length;
+  expect((await run({ cwd: elsewhere(checkout), ref: 'pull/7', env: LATER })).code).toBe(0);
+  expect(JSON.stringify(calls()[asked]!.body)).toContain(WORDS);
 });

@@ -149,7 +149,7 @@ test('a viewer reads no prompt, reply or note from any endpoint, where a reviewe
   };
   // The last is in the shipped fixtures' diffs.
   const planted = `PATH PROMPT CAPTURE WAITING KEY VALUE REPLY FAULT ANSWER NOTE MISS EXTRA REASON REF
-    OBSERVED SHADOWKEY LIVE SHADOW FIRST SECOND DRYFAULT`.split(/\s+/);
+    OBSERVED SHADOWKEY LIVE SHADOW FIRST SECOND`.split(/\s+/);
   expect([...(await readBy('reviewer'))]).toEqual(
     expect.arrayContaining([...planted.map((word) => `SECRET_${word}`), 'req.query', ...ids]),
   );

@@ -43,9 +43,11 @@ const CLOSE_ARRAY = 0x5d;
 const HEAD = 4;
 const TAIL = 256;
 
-const SCALAR_BYTES = new Uint8Array(256);
-for (const byte of Buffer.from('0123456789+-.eEtrufalsn')) SCALAR_BYTES[byte] = 1;
-const SCALAR = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)/;
+const [MINUS, PLUS, POINT, ZERO, NINE, LOWER_E, UPPER_E] = [0x2d, 0x2b, 0x2e, 0x30, 0x39, 0x65, 0x45];
+/** By their first byte. */
+const WORDS = new Map(['true', 'false', 'null'].map((word) => [word.charCodeAt(0), word]));
+
+const isDigit = (byte: number | undefined): boolean => byte !== undefined && byte >= ZERO && byte <= NINE;
 
 class Stop {
   constructor(readonly scan: Scan) {}
@@ -135,12 +137,34 @@ class Scanner {
     return written.includes('\\') ? (JSON.parse(`"${written}"`) as string) : written;
   }
 
+  /** Byte by byte: a regular expression takes ten times as long over a list of numbers. */
   private scalar(): void {
-    let end = this.at;
-    while (SCALAR_BYTES[this.bytes[end] ?? 0]) end++;
-    const match = SCALAR.exec(this.bytes.toString('latin1', this.at, end));
-    if (!match) this.fail();
-    this.at += match[0].length;
+    const { bytes } = this;
+    const start = bytes[this.at] === MINUS ? this.at + 1 : this.at;
+    if (!isDigit(bytes[start])) {
+      this.word();
+      return;
+    }
+    let end = bytes[start] === ZERO ? start + 1 : this.digitsEnd(start);
+    if (bytes[end] === POINT && isDigit(bytes[end + 1])) end = this.digitsEnd(end + 1);
+    if (bytes[end] === LOWER_E || bytes[end] === UPPER_E) {
+      const exponent = bytes[end + 1] === PLUS || bytes[end + 1] === MINUS ? end + 2 : end + 1;
+      if (isDigit(bytes[exponent])) end = this.digitsEnd(exponent);
+    }
+    this.at = end;
+  }
+
+  private digitsEnd(from: number): number {
+    let end = from;
+    while (isDigit(this.bytes[end])) end++;
+    return end;
+  }
+
+  private word(): void {
+    const word = WORDS.get(this.bytes[this.at] ?? 0) ?? this.fail();
+    for (let index = 1; index < word.length; index++)
+      if (this.bytes[this.at + index] !== word.charCodeAt(index)) this.fail();
+    this.at += word.length;
   }
 
   private take(byte: number): boolean {

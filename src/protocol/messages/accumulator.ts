@@ -69,6 +69,7 @@ export class MessageAccumulator implements ReplyAccumulator {
     if (isProviderError(message) && !isSpoiled(readStop(message.stop_reason))) return { kind: 'error', body: message };
     if (!Array.isArray(message.content))
       return broken('the reply is not a message of the Messages API', !message.choices);
+    if (message.content.length > MAX_PIECES) return TOO_MANY_PIECES;
     if (isTooDeep(text)) return broken('the reply is nested too deeply', false);
     return this.start(message, text, ['content']) ?? this.end(text);
   }

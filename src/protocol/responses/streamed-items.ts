@@ -8,6 +8,8 @@ interface Draft {
   done: boolean;
   /** Its deltas, joined. */
   streamed: string;
+  /** What it held when it was done. */
+  final?: string;
 }
 
 /** The deltas that are kept, by the type of item that they belong to. */
@@ -76,10 +78,12 @@ export class StreamedItems {
   finish(item: Body, event: Body): void {
     const known = this.byId.get(idOf(item));
     const repeats = known?.done && known === this.byIndex.get(event.output_index) && known.item.type === item.type;
-    if (repeats && written(known.item) === written(item)) return;
+    const final = written(item);
+    if (repeats && known.final === final) return;
     const draft = this.findOpen(idOf(item), event, item.type) ?? this.begin(item, event);
     draft.item = item;
     draft.done = true;
+    draft.final = final;
   }
 
   /**

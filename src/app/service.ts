@@ -24,7 +24,7 @@ export class Service {
   /** Apps from before a reload, whose last requests may still have something to report. */
   private retired: { app: App; until: number }[] = [];
   private started = false;
-  /** The last view in which the registry recorded what this configuration serves. */
+  /** The last snapshot in which the registry recorded what this configuration serves. */
   private served: Snapshot | undefined;
   private readonly conditions = new Conditions();
   private readonly statusLogger = new StatusLogger();

@@ -1,8 +1,9 @@
 import { Command, Option } from 'commander';
 import { VERSION } from '../app/version.ts';
 import { JOBS } from '../config/jobs.ts';
-import { defineFixtures, defineQueue } from './commands/queue.ts';
 import { configured, define, lazily, remote, withExamples } from './define.ts';
+import { defineFixtures } from './define-fixtures.ts';
+import { defineQueue } from './define-queue.ts';
 import type { RemoteOptions } from './options.ts';
 
 function defineSetUp(program: Command): void {

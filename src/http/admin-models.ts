@@ -5,11 +5,9 @@ import { Evidence, loadEvidence } from '../admin/evidence.ts';
 import { RunReport, runReport } from '../admin/run-report.ts';
 import { loadModelState } from '../admin/state.ts';
 import { ModelState } from '../admin/state-schema.ts';
-import { HIDDEN } from '../admin/without-text.ts';
 import type { App } from '../app/assemble.ts';
 import type { Service } from '../app/service.ts';
-import { OrNull, Public } from '../json/shapes.ts';
-import { AuditEntry, audit, auditLog } from '../models/audit.ts';
+import { audit } from '../models/audit.ts';
 import { haltByHand } from '../models/halting.ts';
 import { promote } from '../models/promotion.ts';
 import { Recall, recallJson, recallOf } from '../models/recall.ts';
@@ -17,17 +15,11 @@ import type { Upstream } from '../models/upstreams.ts';
 import { loadPairs, Pair } from '../monitor/pairs.ts';
 import { transact } from '../store/transaction.ts';
 import { requireRole } from './access.ts';
-import { type Api, describe, EXACT, Id, PAGE, Paging, Reason, SoughtRef } from './api.ts';
+import { type Api, describe, EXACT, Id, Reason, SoughtRef } from './api.ts';
 import { ApiError } from './errors.ts';
 
 export const Changed = Type.Object({ model: Type.String(), ...ModelState.properties });
 export type Changed = Static<typeof Changed>;
-
-export const AuditPage = Type.Object({
-  items: Type.Array(Type.Object({ ...AuditEntry.properties, subject: Public(AuditEntry.properties.subject) })),
-  next: OrNull(Type.String()),
-});
-export type AuditPage = Static<typeof AuditPage>;
 
 const Name = Type.String({ maxLength: 300 });
 const ByName = Type.Object({ name: Name });
@@ -190,7 +182,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
       return { pairs: await loadPairs(app.store, upstreamNamed(app, params.name).model.name) };
     },
   );
-  // The first two, for a name whose slashes are not escaped.
+  // The evidence and the recall list, for a name whose slashes are not escaped.
   api.get(
     '/models/*',
     {
@@ -212,24 +204,6 @@ export function adminModelRoutes(api: Api, service: Service): void {
       return name === path
         ? loadEvidence(app, upstreamNamed(app, name), query.before)
         : sendRecall(app, name, query, reply);
-    },
-  );
-
-  api.get(
-    '/audit',
-    {
-      schema: {
-        ...describe('viewer', 'Who did what, newest first', AuditPage),
-        querystring: Type.Object(Paging, EXACT),
-      },
-    },
-    async ({ query, role }) => {
-      const { limit = PAGE, cursor } = query;
-      const { rows, next } = await auditLog.page(service.app.store, { before: cursor, reverse: true, limit });
-      // On a gateway with no client keys, an item's id is all that it takes to ask for its answer.
-      const isHidden = ({ action }: AuditEntry): boolean =>
-        role === 'viewer' && ['resolve', 'dismiss', 'retry'].includes(action);
-      return { items: rows.map(({ value }) => (isHidden(value) ? { ...value, subject: HIDDEN } : value)), next };
     },
   );
 }

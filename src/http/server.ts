@@ -13,6 +13,7 @@ import { PROTOCOLS } from '../protocol/index.ts';
 import { openAiError } from '../protocol/openai-error.ts';
 import { checkHost, enforceRoles } from './access.ts';
 import { adminAccessRoutes } from './admin-access.ts';
+import { adminAuditRoutes } from './admin-audit.ts';
 import { adminDryRunRoutes } from './admin-dry-run.ts';
 import { adminFixtureRoutes } from './admin-fixtures.ts';
 import { adminModelRoutes } from './admin-models.ts';
@@ -72,6 +73,7 @@ function adminRoutes(api: Api, service: Service): void {
   });
   adminAccessRoutes(api, service);
   adminModelRoutes(api, service);
+  adminAuditRoutes(api, service);
   adminDryRunRoutes(api, service);
   adminQueueRoutes(api, service);
   adminFixtureRoutes(api, service);

@@ -3,7 +3,7 @@ import type { Transaction } from '../store/transaction.ts';
 import { isFinal, type StoredItem } from './item.ts';
 import { items } from './tables.ts';
 
-/** From each of a request's exact keys to the item that speaks for that request. */
+/** From each of a request's exact keys to the item that holds that request. */
 const itemByRequest = new Table<string>('queue-same');
 /** From a rough key to how many of the rows above share it. */
 export const roughKeys = new Table<number>('queue-same-rough');
@@ -27,7 +27,7 @@ async function recount(tx: Transaction, exact: string, change: number): Promise<
   else tx.delete(roughKeys, rough);
 }
 
-/** Makes the item speak for its request. Two runs of an agent may share a key, which stays with the one that awaits a person. */
+/** Lets the item be found by its request. Two runs of an agent may share a key, which stays with the one that awaits a person. */
 export async function indexRequest(tx: Transaction, { id, sameKey, otherKeys = [] }: Keys): Promise<void> {
   const index = async (key: string): Promise<void> => {
     const earlier = await tx.get(itemByRequest, key);
@@ -38,7 +38,7 @@ export async function indexRequest(tx: Transaction, { id, sameKey, otherKeys = [
   await Promise.all([sameKey, ...otherKeys].map(index));
 }
 
-/** Makes the item's request a new one when it next comes, unless a later item speaks for it already. */
+/** Makes the item's request a new one when it next comes, unless a later item holds it already. */
 export async function unindexRequest(tx: Transaction, { id, sameKey, otherKeys = [] }: Keys): Promise<void> {
   const unindex = async (key: string): Promise<void> => {
     if ((await tx.get(itemByRequest, key)) !== id) return;

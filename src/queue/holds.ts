@@ -23,7 +23,7 @@ const ENTRY_BYTES = 1024;
 /** The least that closed items give up each time that the store refuses a write for want of memory. */
 const RECLAIM_BYTES = 1024 * 1024;
 
-/** The queue's way in: finds the item that speaks for a request, and stores holds. */
+/** Finds a request's item in the queue, and stores holds. */
 export class Holds {
   private readonly processId = randomUUID();
   /** Violations that are not stored yet, by rough key. Without them, a repeat of the request would ask a model again. */

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { AuditPage } from '../../http/admin-models.ts';
+import type { AuditPage } from '../../http/admin-audit.ts';
 import type { AuditEntry } from '../../models/audit.ts';
 import { may, withQuery } from './api.ts';
 import { dayAndClock, visible } from './format.ts';

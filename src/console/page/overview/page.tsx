@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import type { State } from '../../../admin/state-schema.ts';
-import type { AuditPage } from '../../../http/admin-models.ts';
+import type { AuditPage } from '../../../http/admin-audit.ts';
 import type { Traffic } from '../../../usage/traffic.ts';
 import { may } from '../api.ts';
 import { AuditTable } from '../audit.tsx';

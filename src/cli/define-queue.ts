@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { HoldReason, ItemStatus } from '../../queue/item.ts';
-import { define, lazily, remote, withExamples } from '../define.ts';
+import type { HoldReason, ItemStatus } from '../queue/item.ts';
+import { define, lazily, remote, withExamples } from './define.ts';
 
 // Spelled out, so that help loads no schema. `satisfies` keeps them in step with the queue's own.
 const REASONS = Object.keys({
@@ -36,13 +36,13 @@ export function defineQueue(program: Command): void {
     .option('--fail-if-open', 'exit 1 if any item is open')
     .action(
       lazily(
-        () => import('./queue-list.ts'),
+        () => import('./commands/queue-list.ts'),
         ({ list }) => list,
       ),
     );
   remote(define(queue, 'show <id>', "show an item's request, replies and violations", ['queue show ID'])).action(
     lazily(
-      () => import('./queue-show.ts'),
+      () => import('./commands/queue-show.ts'),
       ({ show }) => show,
     ),
   );
@@ -58,7 +58,7 @@ export function defineQueue(program: Command): void {
     .option('--fixture', 'also make it an advisory fixture')
     .action(
       lazily(
-        () => import('./queue-close.ts'),
+        () => import('./commands/queue-close.ts'),
         ({ resolve }) => resolve,
       ),
     );
@@ -68,7 +68,7 @@ export function defineQueue(program: Command): void {
       .option('--all', 'every open item that the filters match')
       .action(
         lazily(
-          () => import('./queue-close.ts'),
+          () => import('./commands/queue-close.ts'),
           ({ closeMany }) => closeMany.bind(undefined, action),
         ),
       );
@@ -77,38 +77,4 @@ export function defineQueue(program: Command): void {
     '--note <text>',
     'why, for the audit log',
   );
-}
-
-export function defineFixtures(program: Command): void {
-  const load = (): Promise<typeof import('./fixtures.ts')> => import('./fixtures.ts');
-  const capture = 'fixtures capture --route review --floor high --containing "planted-sqli"';
-  const fixtures = withExamples(program.command('fixtures'), ['fixtures', capture]).description(
-    'add fixtures from real requests, and confirm them',
-  );
-  remote(
-    define(fixtures, 'list', 'list added fixtures and waiting captures (the default)', ['fixtures list'], true),
-  ).action(lazily(load, ({ list }) => list));
-  remote(define(fixtures, 'show <id>', 'show how the models fare on an added fixture', ['fixtures show ID'])).action(
-    lazily(load, ({ show }) => show),
-  );
-  remote(define(fixtures, 'capture', 'turn the next matching request into an advisory fixture', [capture]))
-    .requiredOption('--route <name>', 'the route to watch')
-    .requiredOption('--containing <text>', 'text that the request holds')
-    .option('--floor <severity>', 'the least severity that a sound reply gives it')
-    .option('--expect <json>', 'values by JSON pointer, such as {"/label":"billing"}')
-    .action(lazily(load, (module) => module.capture));
-  remote(define(fixtures, 'confirm <id>', 'let an added fixture strike and halt', ['fixtures confirm ID'])).action(
-    lazily(load, ({ confirm }) => confirm),
-  );
-  remote(
-    define(fixtures, 'remove <id>', 'remove an added fixture or a waiting capture', ['fixtures remove ID']),
-  ).action(lazily(load, ({ remove }) => remove));
-  remote(
-    define(fixtures, 'export', 'print added fixtures as a fixtures file; advisory ones stay advisory', [
-      'fixtures export --status confirmed > fixtures.json',
-    ]),
-  )
-    .option('--route <name>', 'only those of this route')
-    .addOption(new Option('--status <status>', 'only those with this status').choices(['advisory', 'confirmed']))
-    .action(lazily(load, ({ exportAll }) => exportAll));
 }

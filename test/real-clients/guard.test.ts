@@ -38,8 +38,10 @@ describe.each([CODE_REVIEW_GPT, CODEX, CLAUDE_CODE])('$name under the guard', (b
       answer(bot.ending(slow(ms, () => 'Looks fine to me.')));
       const result = await run();
       const items = await held();
-      expect(items).toMatchObject([{ reason: 'violation' }]);
-      expect(result, result.output).toMatchObject({ code: 1, held: [{ queueId: items[0].id }], unanswered: [] });
+      // Claude Code goes on from a notice to its second pass, which is held too.
+      expect(items.map(({ reason }) => reason)).toEqual(Array(notice && bot === CLAUDE_CODE ? 2 : 1).fill('violation'));
+      const named = items.map(({ id }) => ({ queueId: id }));
+      expect(result, result.output).toMatchObject({ code: 1, held: named, unanswered: [] });
       if (notice) expect(result).toMatchObject({ botExitCode: 0, stdout: expect.stringContaining('NOT REVIEWED') });
     });
   });

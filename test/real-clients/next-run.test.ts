@@ -44,8 +44,8 @@ async function answered(bot: Bot & { answer: unknown }) {
   const stage = await stageGuard(bot);
   stage.breakContract();
   const first = await stage.run({ ref: 'pull/7', env: TODAY });
-  expect(first, first.output).toMatchObject({ code: 1, held: [expect.anything()] });
-  const [{ id }] = await stage.held();
+  expect(first, first.output).toMatchObject({ code: 1, unanswered: [] });
+  const [{ queueId: id }] = first.held;
   const resolved = await stage.gateway.post(`/queue/${id}/resolve`, { answer: bot.answer });
   expect(resolved.status, resolved.text).toBe(200);
   stage.answer(bot.sound);

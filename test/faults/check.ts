@@ -20,7 +20,7 @@ function deliveries({ answers, replies }: History): { answer: Answer & { content
 }
 
 /** Whether a hold came too soon to have given up on the standby, for which it waits 250 ms. */
-export const isPrompt = ({ askedAt, at }: Answer): boolean => at - askedAt < 250;
+const isPrompt = ({ askedAt, at }: Answer): boolean => at - askedAt < 250;
 
 const mayDestroy = ({ from, to, followed }: Destruction, hold: Held): boolean =>
   from <= hold.at && hold.askedAt <= to && !(followed && isPrompt(hold));

@@ -57,10 +57,9 @@ export async function startReceiver(history: History) {
 export async function wireUp({ nodes, sentinel }: Awaited<ReturnType<typeof startSentinel>>) {
   const toNodes = await Promise.all(nodes.map(({ port }) => startWire(port)));
   const bulk = (port: number) => `$${String(port).length}\r\n${port}\r\n`;
-  const toSentinel = await startWire(sentinel.port, {
-    rewrite: (said) =>
-      nodes.reduce((next, { port }, index) => next.replaceAll(bulk(port), bulk(toNodes[index]!.port)), said),
-  });
+  const toSentinel = await startWire(sentinel.port, (said) =>
+    nodes.reduce((next, { port }, index) => next.replaceAll(bulk(port), bulk(toNodes[index]!.port)), said),
+  );
   const all = (act: 'freeze' | 'sever' | 'mend' | 'close') => () => {
     for (const wire of [...toNodes, toSentinel]) wire[act]();
   };

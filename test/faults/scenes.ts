@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../src/demo/call.ts';
 import { auditQueue, type haltByHand, hasBaselines, showsHalted, suspend, waitUntil } from './admin.ts';
-import { isPrompt, lostHolds } from './check.ts';
+import { lostHolds } from './check.ts';
 import type { Deployment } from './deployment.ts';
 import { type Answer, now } from './history.ts';
-import { breakReplication, crash, inSync, lagReplication, rejoin, rolesOf } from './sentinel.ts';
+import { breakReplication, crash, inSync, rejoin, rolesOf, wireReplication } from './sentinel.ts';
 
 /** `order` is the replicas' indexes, shuffled, `model` is the one to halt, and `halt` does that. */
 export type Scene = (
@@ -16,7 +16,6 @@ type Halt = typeof haltByHand;
 
 const FIRST_FIXTURE = 'file: src/db/users.js';
 const LAST_FIXTURE = 'file: src/geometry/area.ts';
-const LAG_MS = 80;
 
 const callerOf = (call: Call) => Number(call.headers.authorization?.at(-1));
 const trapReplies = ({ models }: Deployment, model: string) =>
@@ -215,22 +214,24 @@ export const HARD_SCENES: Record<string, Scene> = {
   'a miss found while Redis is out of memory': missWhileRefusing('maxmemory', 1, 'at once'),
   'a miss found while Redis refuses every write': missWhileRefusing('min-replicas-to-write', 9, 'afterwards'),
 
-  'failover to a standby that lags, just after a hold': async (stage, { order: [via], model, halt }) => {
+  'failover to a standby that has stalled': async (stage, { order: [via], model, halt }) => {
     const { redis } = stage;
     const { primary } = await rolesOf(redis);
-    const wire = await lagReplication(redis, LAG_MS);
+    const wire = await wireReplication(redis);
     await haltInFlight(stage, via, model, halt);
     stage.calm = true;
     // A replica looks for a standby only now and then.
-    await sleep(3000);
+    await Promise.all([sleep(3000), holdStored(stage)]);
     const from = now();
     await inSync(redis);
     const destroy = async () => {
-      await clientSees(stage, 'a prompt hold', (answer) => answer.kind === 'held' && isPrompt(answer));
-      // What is still on the wire is lost, and with it a hold that did not wait.
-      wire.close();
+      wire.freeze();
+      const frozenAt = now();
+      // This hold is lost, which the checker allows only if it waited for the standby first.
+      await clientSees(stage, 'a hold', ({ kind, askedAt }) => kind === 'held' && askedAt > frozenAt);
       stage.calm = false;
       await crash(redis, primary);
+      wire.close();
     };
     await destroying(stage, from, destroy, true);
     await primary.restart();

@@ -31,10 +31,10 @@ export async function breakReplication(redis: Pair): Promise<void> {
   await primary.send('CLIENT', 'KILL', 'TYPE', 'replica');
 }
 
-/** Has the standby follow over a slow wire, and gives the wire. */
-export async function lagReplication(redis: Pair, lagMs: number): Promise<Wire> {
+/** Has the standby follow over a wire, and gives the wire. */
+export async function wireReplication(redis: Pair): Promise<Wire> {
   const { primary, standby } = await rolesOf(redis);
-  const wire = await startWire(primary.port, { lagMs });
+  const wire = await startWire(primary.port);
   // Sentinel would otherwise point the standby back at the primary's own port.
   await redis.sentinel.send('SENTINEL', 'SET', 'main', 'failover-timeout', 60_000);
   await standby.send('REPLICAOF', '127.0.0.1', wire.port);

@@ -12,20 +12,13 @@ export interface Wire {
   close(): void;
 }
 
-/** What becomes of the bytes that the server sends. */
-interface Treatment {
-  rewrite?(text: string): string;
-  lagMs?: number;
-}
-
-export async function startWire(target: number, treatment: Treatment = {}): Promise<Wire> {
+/** `rewrite` is for what the server sends. */
+export async function startWire(target: number, rewrite?: (text: string) => string): Promise<Wire> {
   const sockets = new Set<Socket>();
   let state: 'whole' | 'frozen' | 'severed' = 'whole';
-  const join = (from: Socket, to: Socket, { rewrite, lagMs }: Treatment = {}) => {
+  const join = (from: Socket, to: Socket, change?: typeof rewrite) => {
     sockets.add(from.setNoDelay());
-    const pass = (bytes: Buffer) =>
-      to.write(rewrite ? Buffer.from(rewrite(bytes.toString('latin1')), 'latin1') : bytes);
-    from.on('data', lagMs ? (bytes) => setTimeout(pass, lagMs, bytes) : pass);
+    from.on('data', (bytes) => to.write(change ? Buffer.from(change(bytes.toString('latin1')), 'latin1') : bytes));
     from.on('error', () => {});
     from.on('close', () => {
       sockets.delete(from);
@@ -37,7 +30,7 @@ export async function startWire(target: number, treatment: Treatment = {}): Prom
     if (state === 'severed') return void near.destroy();
     const far = connect(target, '127.0.0.1');
     join(near, far);
-    join(far, near, treatment);
+    join(far, near, rewrite);
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const become = (next: typeof state, act: 'pause' | 'resume' | 'destroy') => () => {

@@ -37,9 +37,10 @@ export async function registerSinks(store: Store, sinks: string[], now: number):
 
 /**
  * Moves a page of events to every known sink's outbox, not only to this process's own: during a deploy, replicas differ.
+ * Its own `sinks` get them even if the store has just lost their outboxes, since one of the events will report that loss.
  * Answers whether there were any.
  */
-export async function collect(store: Store, range: Range, now: number, log: Log): Promise<boolean> {
+export async function collect(store: Store, range: Range, sinks: string[], now: number, log: Log): Promise<boolean> {
   const ids = (await store.scan(events.name, range)).map(({ id }) => id);
   if (ids.length === 0) return false;
   const dropped = await transact(store, async (tx) => {
@@ -48,8 +49,8 @@ export async function collect(store: Store, range: Range, now: number, log: Log)
     for (const id of ids) tx.delete(events, id);
 
     let dropped = 0;
-    for (const sink of (await outboxes.all(store)).keys()) {
-      const outbox = await tx.get(outboxes, sink);
+    for (const sink of new Set([...sinks, ...(await outboxes.all(store)).keys()])) {
+      const outbox = (await tx.get(outboxes, sink)) ?? (sinks.includes(sink) ? emptyOutbox(now) : undefined);
       if (!outbox) continue;
       if (now - outbox.seenAt > FORGET_MS) {
         discardBefore(tx, sink, outbox, outbox.next);

@@ -55,7 +55,7 @@ export function createSender(options: SenderDeps & { sinks: AlertSink[] }): Send
     if ((await store.count(events.name)) === 0) return false;
     const ranges = ids.length > 0 ? ALL_EVENTS : oldEvents(now());
     let found = false;
-    for (const range of ranges) found = (await collect(store, range, now(), log)) || found;
+    for (const range of ranges) found = (await collect(store, range, ids, now(), log)) || found;
     return found;
   };
 

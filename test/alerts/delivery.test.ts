@@ -165,6 +165,20 @@ test('replicas with no sinks, or with other sinks, take nothing from a sink that
   expect(models(one.accepted())).toEqual(['a', 'b']);
 });
 
+test('an alert is sent though the store loses the outboxes in the middle of a tick', async () => {
+  const { sender, happen, store } = await setUp();
+  const hook = await startReceiver('webhook');
+  await happen([halt('a')]);
+  vi.spyOn(store, 'count').mockImplementationOnce(async () => {
+    const table = 'alert-outboxes';
+    const rows = await store.scan(table, { limit: 10 });
+    await store.commit({ checks: [], writes: rows.map(({ id }) => ({ kind: 'delete', table, id })) });
+    return 1;
+  });
+  await sender(hook).tick(flush);
+  expect(models(hook.accepted())).toEqual(['a']);
+});
+
 test('an idle tick is two reads and no write', async () => {
   const { sender, store } = await setUp();
   const replica = sender(await startReceiver('slack'), await startReceiver('webhook'));

@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { Type } from '@sinclair/typebox';
+import { membersOf } from '../json/access.ts';
 import { isObject } from '../json/object.ts';
 import { hostOf } from './access.ts';
 import { ConfigPath } from './config-path.ts';
@@ -20,8 +21,6 @@ export interface AdminEndpoint extends Pick<Config, 'listen' | 'stateDir'> {
 
 const Needed = Type.Pick(ConfigFile, ['listen', 'store']);
 
-const mapOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
-
 /** Reads only those keys of the configuration, so it works in a shell that has no provider's key, or no configuration. */
 export function loadAdminEndpoint(source: Source): AdminEndpoint {
   const { env, cwd } = source;
@@ -30,8 +29,8 @@ export function loadAdminEndpoint(source: Source): AdminEndpoint {
   const data = path === undefined ? { value: {}, place: root } : readData(path, root);
   if (!data) throw root.error();
 
-  const { listen, store, auth } = withFillIns(mapOf(data.value), env, data.place);
-  const needed = fillVariables({ listen, store: { dir: mapOf(store).dir } }, env, data.place);
+  const { listen, store, auth } = withFillIns(membersOf(data.value), env, data.place);
+  const needed = fillVariables({ listen, store: { dir: membersOf(store).dir } }, env, data.place);
   const settings = validate(Needed, needed, data.place);
   const host = settings && hostOf(settings.listen.host, data.place.at('listen', 'host'));
   if (!host || root.mistakeCount > 0) throw root.error();
@@ -44,6 +43,8 @@ export function loadAdminEndpoint(source: Source): AdminEndpoint {
   return {
     listen: { host, port: settings.listen.port },
     stateDir: resolve(path === undefined ? cwd : dirname(path), settings.store.dir ?? STATE_FOLDER),
-    admins: new Map(Object.entries(mapOf(mapOf(auth).admins)).map(([name, written]) => [name, tokenOf(written)])),
+    admins: new Map(
+      Object.entries(membersOf(membersOf(auth).admins)).map(([name, written]) => [name, tokenOf(written)]),
+    ),
   };
 }

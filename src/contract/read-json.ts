@@ -1,3 +1,4 @@
+import { parseJson } from '../json/object.ts';
 import { scanJson } from '../json/scan.ts';
 import type { Violation } from './types.ts';
 import { quote, violation } from './violations.ts';
@@ -66,14 +67,6 @@ function countKeys(value: unknown): number {
   return count;
 }
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** What is wrong with a text that is no sound JSON. */
 function diagnose(text: string, findDuplicates: boolean): Reading {
   const scan = scanJson(Buffer.from(text), { maxDepth: MAX_DEPTH, findDuplicates });
@@ -92,7 +85,7 @@ function diagnose(text: string, findDuplicates: boolean): Reading {
 export function readJson(text: string): Reading {
   const { values, keys, deepest } = measure(text);
   if (values >= MAX_VALUES && text.length > 2 * MAX_VALUES) return tooLarge(MAX_VALUES, 'values');
-  const value = values < MAX_VALUES && deepest <= MAX_DEPTH ? parsed(text) : undefined;
+  const value = values < MAX_VALUES && deepest <= MAX_DEPTH ? parseJson(text) : undefined;
   // JSON.parse keeps one of two equal keys, so a repeated key leaves fewer than were written.
   return value !== undefined && countKeys(value) === keys
     ? { kind: 'value', value }

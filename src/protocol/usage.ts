@@ -1,3 +1,4 @@
+import { membersOf } from '../json/access.ts';
 import { isObject } from '../json/object.ts';
 import type { Usage } from './types.ts';
 
@@ -38,11 +39,9 @@ export interface Tokens {
   output: number;
 }
 
-const detailsOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
-
 /** In Messages, `input_tokens` leaves out the cache's tokens, and the totals leave out those of a compaction. */
 function messagesTokens(usage: Usage): Tokens {
-  const iterations = Array.isArray(usage.iterations) ? usage.iterations.map(detailsOf) : [];
+  const iterations = Array.isArray(usage.iterations) ? usage.iterations.map(membersOf) : [];
   const billed = [usage, ...iterations.filter(({ type }) => type === 'compaction')];
   const sum = (key: string): number => billed.reduce((total, each) => total + count(each[key]), 0);
   const cacheRead = sum('cache_read_input_tokens');
@@ -52,7 +51,7 @@ function messagesTokens(usage: Usage): Tokens {
 
 /** Providers name the cache's tokens differently, and some leave them out of the prompt's count, or reasoning out of the reply's. */
 function openAiTokens(usage: Usage): Tokens {
-  const details = detailsOf(usage.prompt_tokens_details ?? usage.input_tokens_details);
+  const details = membersOf(usage.prompt_tokens_details ?? usage.input_tokens_details);
   const cacheRead =
     count(details.cached_tokens) ||
     count(usage.prompt_cache_hit_tokens) ||
@@ -80,7 +79,7 @@ export function tokensOf(usage: Usage): Tokens {
 
 /** The counts that a provider may hold against `max_tokens`: as reported, with all reasoning, and with none. */
 export function outputTokenCounts(usage: Usage): number[] {
-  const reasoning = count(detailsOf(usage.completion_tokens_details ?? usage.output_tokens_details).reasoning_tokens);
+  const reasoning = count(membersOf(usage.completion_tokens_details ?? usage.output_tokens_details).reasoning_tokens);
   const reported = count(usage.completion_tokens ?? usage.output_tokens);
   return [reported, tokensOf(usage).output, reported - reasoning];
 }

@@ -6,9 +6,9 @@ import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { transact } from '../store/transaction.ts';
 import type { Outcome } from '../upstream/types.ts';
+import { HOUR_MS } from '../usage/period.ts';
 import { HOURS_KEPT, spendOn } from '../usage/stats.ts';
 
-export const HOUR_MS = 3_600_000;
 /** A model can make up any number of keys, and each is a code. */
 const MAX_CODES = 100;
 

@@ -5,8 +5,8 @@ import { OneOf, Public, Time, timeOf } from '../json/shapes.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { transact } from '../store/transaction.ts';
+import { HOUR_MS } from '../usage/period.ts';
 import { HOURS_KEPT } from '../usage/stats.ts';
-import { HOUR_MS } from './counts.ts';
 
 const PER_GROUP = 3;
 /** Of each route, and of each of its shadows. */

@@ -17,7 +17,7 @@ const OPEN_ARRAY = 0x5b;
 const NULL = 0x6e;
 
 /** `input` as a list. A string stands for one user message. */
-export function itemsOf(input: unknown): unknown[] {
+function itemsOf(input: unknown): unknown[] {
   return typeof input === 'string' ? [{ role: 'user', content: input }] : asList(input ?? []);
 }
 

@@ -1,4 +1,5 @@
 import { decodeFragment, parsePointer, valueAt } from '../../../contract/pointer.ts';
+import { listOf } from '../../../json/access.ts';
 import { isObject } from '../../../json/object.ts';
 
 type Schema = Record<string, unknown>;
@@ -27,7 +28,6 @@ const MAX_HOPS = 16;
 /** Of several allowed types, the first of these gets the control. */
 const TYPES = ['array', 'object', 'number', 'integer', 'string', 'boolean'];
 
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const mapOf = (value: unknown): Schema => (isObject(value) ? value : {});
 const numberOf = (value: unknown): number | undefined => (typeof value === 'number' ? value : undefined);
 

@@ -4,7 +4,9 @@ import type { Protocol } from '../protocol/types.ts';
 
 /** The bytes that a run of events share, and the kind of value that follows them. */
 interface Segment {
-  bytes: DataView;
+  bytes: Buffer;
+  /** The same, eight at a time. */
+  words: Float64Array;
   next: 'piece' | 'string' | 'number' | 'end';
 }
 
@@ -22,16 +24,22 @@ const QUOTE = 0x22;
 
 let scratch = Buffer.alloc(0);
 
-const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 const isDigit = (byte: number | undefined): boolean => byte !== undefined && byte >= 0x30 && byte <= 0x39;
 
-function startsWith(view: DataView, at: number, prefix: DataView): boolean {
-  const length = prefix.byteLength;
-  if (at + length > view.byteLength) return false;
-  let done = 0;
-  for (; done + 4 <= length; done += 4)
-    if (view.getInt32(at + done, true) !== prefix.getInt32(done, true)) return false;
-  for (; done < length; done++) if (view.getUint8(at + done) !== prefix.getUint8(done)) return false;
+function segmentOf(text: string, next: Segment['next']): Segment {
+  const bytes = Buffer.from(text, 'latin1');
+  const words = new Float64Array(bytes.length >> 3);
+  for (let index = 0; index < words.length; index++) words[index] = bytes.readDoubleLE(index << 3);
+  return { bytes, words, next };
+}
+
+/** Text without NUL bytes holds no zero of either sign, so equal doubles mean equal bytes. */
+function startsWith(view: DataView, length: number, at: number, { bytes, words }: Segment): boolean {
+  if (at + bytes.length > length) return false;
+  for (let index = 0; index < words.length; index++)
+    if (view.getFloat64(at + (index << 3), true) !== words[index]) return false;
+  for (let index = words.length << 3; index < bytes.length; index++)
+    if (view.getUint8(at + index) !== bytes[index]) return false;
   return true;
 }
 
@@ -40,7 +48,7 @@ function startsWith(view: DataView, at: number, prefix: DataView): boolean {
  * over half of the cost of an agent's turn. Whatever it does not recognise passes unchanged.
  */
 export class DeltaJoiner {
-  private template: Segment[] | undefined = undefined;
+  private template: Segment[] = [];
   private misses = 0;
   /** Where the piece is, in the event that last matched. */
   private pieceStart = 0;
@@ -53,7 +61,7 @@ export class DeltaJoiner {
     if (chunk.length < SHORT_BYTES) return chunk;
     if (scratch.length < chunk.length) scratch = Buffer.allocUnsafe(chunk.length);
     const out = scratch;
-    const view = viewOf(chunk);
+    const view = new DataView(chunk.buffer, chunk.byteOffset, chunk.length);
     const nextEvent = (from: number): number => (chunk.indexOf(EVENT_END, from) + 1 || Number.NaN) + 1;
     let written = 0;
     let copied = 0;
@@ -80,9 +88,10 @@ export class DeltaJoiner {
   /** The end of the event that starts at `from` if it fits the template, or else -1. */
   private match(chunk: Buffer, view: DataView, from: number): number {
     let at = from;
-    for (const { bytes, next } of this.template ?? []) {
-      if (!startsWith(view, at, bytes)) return -1;
-      at += bytes.byteLength;
+    for (const segment of this.template) {
+      const { bytes, next } = segment;
+      if (!startsWith(view, chunk.length, at, segment)) return -1;
+      at += bytes.length;
       if (next === 'end') return at;
       const start = at;
       if (next === 'number') {
@@ -119,7 +128,7 @@ export class DeltaJoiner {
     const data = EVENT.exec(probe + event.slice(from))?.[1];
     if (!data || this.protocol.pieceOf(parseJson(data)) !== PROBE) return false;
     segments.push([event.slice(from), 'end']);
-    this.template = segments.map(([text, next]) => ({ bytes: viewOf(Buffer.from(text, 'latin1')), next }));
+    this.template = segments.map(([text, next]) => segmentOf(text, next));
     return true;
   }
 }

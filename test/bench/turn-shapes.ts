@@ -13,7 +13,8 @@ export interface TurnShape {
   answer(text: string, chunks: number): string;
 }
 
-const TASK = { role: 'user', content: 'Review the changes on this branch.' };
+/** It repeats the system text, which names the mock's reply, since Portkey may send the messages first. */
+const task = (system: string) => ({ role: 'user', content: `${system} Review the changes on this branch.` });
 const INPUT = { command: 'git diff main -- src/orders' };
 const ARGUMENTS = JSON.stringify(INPUT);
 const USAGE = { input_tokens: 51_234, output_tokens: 500 };
@@ -59,7 +60,7 @@ export const TURN_SHAPES: Record<string, TurnShape> = {
     request: (system, steps) => ({
       messages: [
         { role: 'system', content: system },
-        TASK,
+        task(system),
         ...steps.flatMap(({ id, result }) => [chatCall(id), { role: 'tool', tool_call_id: id, content: result }]),
       ],
       tools: TOOLS.map((tool) => ({ type: 'function', function: tool })),
@@ -77,7 +78,7 @@ export const TURN_SHAPES: Record<string, TurnShape> = {
     request: (instructions, steps) => ({
       instructions,
       input: [
-        TASK,
+        task(instructions),
         ...steps.flatMap(({ id, result }) => [
           functionCall(id),
           { type: 'function_call_output', call_id: id, output: result },
@@ -118,7 +119,7 @@ export const TURN_SHAPES: Record<string, TurnShape> = {
       system,
       max_tokens: 32_000,
       messages: [
-        TASK,
+        task(system),
         ...steps.flatMap(({ id, result }) => [
           { role: 'assistant', content: [toolUse(id)] },
           { role: 'user', content: [{ type: 'tool_result', tool_use_id: id, content: result }] },

@@ -89,7 +89,10 @@ export async function compareTurns(bench: Bench): Promise<string> {
     const relay = portkey.relaying(provider);
     const { status, text } = await ask(relay, send[0]!, path);
     const serves = status === 200 && text.split('\n\n').length > 500;
-    if (!serves) say(`Portkey does not serve the turn in ${api}: ${status} ${text.slice(0, 200)}`);
+    if (!serves)
+      say(
+        `Portkey does not serve the turn in ${api}: ${status}, ${text.length} characters, ending ${JSON.stringify(text.slice(-200))}`,
+      );
     for (const target of serves ? [gateway, relay] : [gateway]) entries.push({ api, target, send, path, cpu: [] });
   }
   for (let round = 0; round <= options.rounds; round++) {

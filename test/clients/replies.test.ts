@@ -41,7 +41,7 @@ test('a client of the older functions gets its function_call back', async () => 
   const fixtures = [
     {
       id: 'one',
-      request: { user: 'canary', messages: [{ role: 'user', content: 'Hi.' }], functions: [{ name: 'report' }] },
+      request: { serial: 1, messages: [{ role: 'user', content: 'Hi.' }], functions: [{ name: 'report' }] },
       expect: { '/label': 'bug' },
     },
   ];

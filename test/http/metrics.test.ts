@@ -59,7 +59,7 @@ test('promtool accepts the metrics and the example rules, and the rules use only
   const input = await (await busyGateway()).scrape();
   const check = (...args: string[]) => spawnSync(promtool, ['check', ...args], { input, encoding: 'utf8' });
   expect(check('metrics')).toMatchObject({ status: 0, stderr: '' });
-  expect(check('rules', RULES)).toMatchObject({ status: 0, stdout: expect.stringContaining('8 rules found') });
+  expect(check('rules', RULES)).toMatchObject({ status: 0, stdout: expect.stringContaining('9 rules found') });
   for (const [name] of readFileSync(RULES, 'utf8').matchAll(/canarygate_\w+/g))
     expect(input).toContain(`# TYPE ${name} `);
 });

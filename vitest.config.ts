@@ -1,13 +1,26 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** These replace a module or set a library's defaults, so each needs a process of its own. */
-const ISOLATED = ['test/store/embedded.test.ts', 'test/apis/sdks.test.ts'];
+const ISOLATED = ['test/store/embedded.test.ts', 'test/apis/sdks.test.ts', 'test/gateway/random-blips.test.ts'];
 const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
+
+/** These take a minute or more, much of it waiting, so they would make a long tail. */
+const SLOW =
+  /\/(docs\/install|faults\/(suite|restart|outage)|canary\/rate-limit|cli\/(runs|resume)|clients\/code-review-gpt)\.test\.ts$/;
+
+class SlowestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (SLOW.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
     globalSetup: ['test/support/setup.ts'],
-    maxWorkers: 4,
+    maxWorkers: 5,
+    sequence: { sequencer: SlowestFirst },
     projects: [
       {
         test: {

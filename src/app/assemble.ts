@@ -26,7 +26,7 @@ import { captureFixtures, countMetrics, logRequests, raiseAlerts, recordUsage } 
 export interface App extends Resources, Gateway {
   router: Router;
   canary: Canary;
-  watch: DriftMonitor;
+  drift: DriftMonitor;
   unheard: UnheardSampler;
   shadows: Shadows;
   sender: ReturnType<typeof createSender>;
@@ -37,11 +37,11 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => P
   const { store, dispatcher, metrics, log, now } = resources;
   const registry = new Registry(buildUpstreams(config, PROBE_VERSION, resources.health), resources);
   const callModel = createCaller(dispatcher, config);
-  const watch = new DriftMonitor(config.routes.values(), { store, registry, memory: resources.memory, now, onUrgent });
+  const drift = new DriftMonitor(config.routes.values(), { store, registry, memory: resources.memory, now, onUrgent });
   const events: Events = new EventEmitter();
   for (const subscribe of [logRequests, countMetrics, recordUsage, meterClients, raiseAlerts, captureFixtures])
     subscribe(events, resources);
-  watch.subscribe(events);
+  drift.subscribe(events);
   resources.tracing?.subscribe(events);
   const shadows = new Shadows({
     ...resources,
@@ -65,7 +65,7 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => P
     ...resources,
     config,
     registry,
-    watch,
+    drift,
     shadows,
     latencies: new Latencies(events),
     unheard: new UnheardSampler({

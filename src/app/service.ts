@@ -29,7 +29,7 @@ export class Service {
   private readonly conditions = new Conditions();
   private readonly statusLogger = new StatusLogger();
   private readonly tasks: Record<
-    'standing' | 'watch' | 'ledger' | 'usageStats' | 'reports' | 'limits' | 'captures' | 'alerts' | 'unsent' | 'upkeep',
+    'standing' | 'drift' | 'ledger' | 'usageStats' | 'reports' | 'limits' | 'captures' | 'alerts' | 'unsent' | 'upkeep',
     PeriodicTask
   >;
 
@@ -50,7 +50,7 @@ export class Service {
       new PeriodicTask({ name, everyMs, log, work: () => work().catch((error: unknown) => this.relieveIfFull(error)) });
     this.tasks = {
       standing: task('standing', POLL_MS, () => this.poll()),
-      watch: task('watch', 500, () => this.flushWatches()),
+      drift: task('drift', 500, () => this.flushDrift()),
       ledger: task('ledger', 500, () => ledger.flush()),
       usageStats: task('usageStats', 2000, () => usageStats.flush()),
       reports: task('reports', 2000, () => resources.reports.flush()),
@@ -91,13 +91,13 @@ export class Service {
    */
   async close({ sendAlerts = !this.started } = {}): Promise<void> {
     const { store, dispatcher, holds, pins, memory, log } = this.resources;
-    const { watch, ledger, usageStats, reports, limits, standing } = this.tasks;
+    const { drift, ledger, usageStats, reports, limits, standing } = this.tasks;
     const stopped = Object.values(this.tasks).map((task) => task.stop());
     this.started = false;
     this.app.unheard.stop();
     this.app.shadows.stop();
     await Promise.all([this.app.canary.stop(), ...stopped]);
-    await Promise.all([watch, ledger, usageStats, reports, limits, standing].map((task) => task.run()));
+    await Promise.all([drift, ledger, usageStats, reports, limits, standing].map((task) => task.run()));
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
     const last = [holds.close(), pins.settled(), sendAlerts ? this.sendLastAlerts() : undefined];
     await Promise.all(last).catch((error: unknown) => logError(log, 'shutdown', error));
@@ -106,7 +106,7 @@ export class Service {
 
   private assemble(config: Config): App {
     return assemble(config, this.resources, async () => {
-      if (this.started) await this.tasks.watch.run();
+      if (this.started) await this.tasks.drift.run();
       if (this.started) await this.tasks.standing.run();
     });
   }
@@ -125,8 +125,8 @@ export class Service {
     canary.tick(changed ? undefined : snapshot).catch((error: unknown) => logError(log, 'canary', error));
   }
 
-  private async flushWatches(): Promise<void> {
-    for (const { app } of [...this.retired, this]) await app.watch.flush();
+  private async flushDrift(): Promise<void> {
+    for (const { app } of [...this.retired, this]) await app.drift.flush();
     this.retired = this.retired.filter(({ until }) => until > this.app.now());
   }
 

@@ -38,7 +38,7 @@ export async function consoleRoutes(api: FastifyInstance): Promise<void> {
     api.get(url, { schema: { hide: true } }, async (request, reply) => {
       // After a trailing slash, the relative URLs would point one level too deep.
       if (request.url.split('?')[0]?.endsWith('/')) return reply.redirect(`../${url.split('/').at(-1)}`);
-      bytes ??= await readFile(new URL(`assets/${name}`, import.meta.url));
+      bytes ??= await readFile(new URL(`../console/assets/${name}`, import.meta.url));
       return reply.headers(HEADERS).type(`${type}; charset=utf-8`).send(bytes);
     });
   }

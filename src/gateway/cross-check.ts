@@ -48,10 +48,10 @@ export function resultOf({ own, other }: Pick<Comparison, 'own' | 'other'>): 'hi
   return difference > 0 ? 'higher' : 'lower';
 }
 
-export function needsCrossCheck({ watch }: Gateway, { route, request }: RequestContext, reply: Validated): boolean {
+export function needsCrossCheck({ drift }: Gateway, { route, request }: RequestContext, reply: Validated): boolean {
   if (route.crossCheck === 'off') return false;
   const top = (route.contract?.levels.length ?? 0) - 1;
-  const below = route.crossCheck === 'always' ? top : watch.checkBelow(route, reply.upstream);
+  const below = route.crossCheck === 'always' ? top : drift.checkBelow(route, reply.upstream);
   return below > 0 && (levelOf(reply.pass) ?? below) < below && isPortable(request);
 }
 

@@ -84,7 +84,7 @@ export class Failover {
       this.pools = poolsFor(this.snapshot, this.context, this.conversation, input);
       const step = nextStep(this.pools, input);
       if (step.kind === 'give_up') break;
-      const decision = step.kind !== 'wait' && this.gateway.watch.decisionOn(step.upstream);
+      const decision = step.kind !== 'wait' && this.gateway.drift.decisionOn(step.upstream);
       if (decision) await decision;
       else if (step.kind === 'wait') {
         this.delayedSince ??= now;
@@ -115,7 +115,7 @@ export class Failover {
 
   /** The release check: whether the model may still serve this route, by a store read issued after its reply arrived. */
   async mayRelease(upstream: Upstream): Promise<boolean> {
-    const decision = this.gateway.watch.decisionOn(upstream);
+    const decision = this.gateway.drift.decisionOn(upstream);
     if (decision) await decision;
     this.snapshot = await loadSnapshot(this.gateway);
     if (this.streaming && this.isRechecking(upstream)) await this.awaitVerdict(upstream);

@@ -82,7 +82,7 @@ export interface Gateway {
   rejections: Rejections;
   latencies: Latencies;
   /** The level below which a model's replies on a route are to be cross-checked now; 0 for none. */
-  watch: {
+  drift: {
     checkBelow(route: Route, upstream: Upstream): number;
     decisionOn(upstream: Upstream): Promise<unknown> | undefined;
   };

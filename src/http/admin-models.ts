@@ -104,7 +104,7 @@ export function adminModelRoutes(api: Api, service: Service): void {
         const message = `${body.model} was not promoted. ${cause ? `${cause.reason} ` : ''}${promotion.objection} Run the canary, or promote with force.`;
         throw new ApiError(409, 'promotion_unsupported', message, { details: { evidence }, final: true });
       }
-      if (body.relearn) await app.watch.relearn(upstream);
+      if (body.relearn) await app.drift.relearn(upstream);
       app.log.info({ model: body.model, by: caller, forced: promotion.forced }, 'promoted');
       return changed(app, upstream);
     },

@@ -87,7 +87,7 @@ test("a junk client cannot strike a healthy model, exceed the run budget, or hid
   };
   for (let hour = 0; hour < 12; hour++) {
     for (let sent = 0; sent < 10; sent++) await junk();
-    await gateway.service.app.watch.flush();
+    await gateway.service.app.drift.flush();
     await gateway.service.app.canary.tick();
     gateway.advance(30 * MINUTE);
   }
@@ -112,7 +112,7 @@ test("a junk client cannot strike a healthy model, exceed the run budget, or hid
 test('a quiet spell for every model halts none', async () => {
   const { gateway } = await warmedUp();
   for (let sent = 0; sent < 600; sent++) await gateway.chat(uniqueRequest('low'), as('bot'));
-  await gateway.service.app.watch.flush();
+  await gateway.service.app.drift.flush();
   await gateway.service.app.canary.tick();
   expect((await gateway.state()).routes.review.eligible).toEqual(['a', 'b', 'c']);
 });
@@ -125,7 +125,7 @@ test.each([
   await gateway.chat();
   gateway.provider.set('a', behaviour);
   await gateway.chat();
-  await gateway.service.app.watch.flush();
+  await gateway.service.app.drift.flush();
   await gateway.service.app.canary.tick();
   expect((await gateway.state()).models.a).toMatchObject({ runs: 1, strikes: 0, halted: false });
   gateway.advance(5 * MINUTE);
@@ -138,7 +138,7 @@ test('a fingerprint that the canary has seen triggers nothing', async () => {
   const gateway = await startGateway({ a: competent });
   gateway.advance(10 * MINUTE);
   await gateway.chat();
-  await gateway.service.app.watch.flush();
+  await gateway.service.app.drift.flush();
   await gateway.service.app.canary.tick();
   expect((await gateway.state()).models.a).toMatchObject({ runs: 1, running: null });
 });

@@ -16,7 +16,7 @@ const routed = (more: object) => ({ routes: { review: { models: ['a'], ...more }
 /** Sends live requests, and waits until their settings are stored. */
 async function traffic(gateway, ...settings: object[]) {
   for (const each of settings) await gateway.chat(uniqueRequest(SQL_INJECTION, each));
-  await gateway.service.app.watch.flush();
+  await gateway.service.app.drift.flush();
 }
 
 const trimmed = ({ body }) => JSON.stringify(body.messages.map(({ content }) => content.trim().toLowerCase()));

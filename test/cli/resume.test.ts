@@ -1,7 +1,8 @@
-import { appendFileSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { type Behaviour, competent, slow } from '../../src/demo/behaviours.ts';
+import { patchedBuild } from '../support/build.ts';
 import { eventually, scratchFolder, settingsFor, startGateway } from '../support/gateway.ts';
 import { launch, runCli } from '../support/process.ts';
 import { STORE_KINDS } from '../support/stores.ts';
@@ -64,14 +65,11 @@ test('a cassette from another probe version replays nothing', async () => {
   expect((await runCli(args, place)).stderr).toContain('Replayed 6 calls');
 
   const build = process.env.CANARYGATE_TEST_BUILD as string;
-  const next = `${build}-next`;
+  const next = patchedBuild(build, /PROBE_VERSION = \d+/, 'PROBE_VERSION = 999');
   onTestFinished(() => {
     process.env.CANARYGATE_TEST_BUILD = build;
     rmSync(next, { recursive: true });
   });
-  cpSync(build, next, { recursive: true });
-  const probes = join(next, 'canary/probes.js');
-  writeFileSync(probes, readFileSync(probes, 'utf8').replace(/PROBE_VERSION = \d+/, 'PROBE_VERSION = 999'));
   process.env.CANARYGATE_TEST_BUILD = next;
   const upgraded = await runCli(args, place);
   expect(upgraded.stderr).toContain('Replayed 0 calls');

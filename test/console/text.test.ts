@@ -25,7 +25,7 @@ test('no control character but tab and line feed reaches the page', () => {
 
 test('a path in the recall download cannot be a formula or break its row', () => {
   const rows = [{ path: '=1+1' }, { path: 'a,"b"' }, { path: null }];
-  expect(csvOf(['path'], rows)).toBe('path\r\n"\'=1+1"\r\n"a,""b"""\r\n""\r\n');
+  expect(csvOf(['path'], rows)).toBe('\ufeffpath\r\n"\'=1+1"\r\n"a,""b"""\r\n""\r\n');
 });
 
 test('the grid marks a severity that fell but kept to its floor, even across a run with no answer', () => {

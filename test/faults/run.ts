@@ -1,6 +1,5 @@
-import { cpSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { patchedBuild } from '../support/build.ts';
 import { auditQueue, countRuns, haltByHand, promoteAll, startWatching, waitUntil } from './admin.ts';
 import { type Load, startClients } from './clients.ts';
 import { type Deployment, deploy } from './deployment.ts';
@@ -85,12 +84,5 @@ export async function runFaults(plan: Plan): Promise<History> {
 
 /** A copy of a build, beside it, whose release check always says yes. The caller removes it. */
 export function withoutReleaseCheck(build: string): string {
-  const copy = mkdtempSync(join(dirname(resolve(build)), '.test-build-unchecked-'));
-  cpSync(build, copy, { recursive: true });
-  const file = join(copy, 'gateway/failover.js');
-  const source = readFileSync(file, 'utf8');
-  const patched = source.replace(/\bmayRelease\(upstream\) \{/, '$& return Promise.resolve(true);');
-  if (patched === source) throw new Error(`${file} has no mayRelease to switch off.`);
-  writeFileSync(file, patched);
-  return copy;
+  return patchedBuild(build, /\bmayRelease\(upstream\d*\) \{/, '$& return true;');
 }

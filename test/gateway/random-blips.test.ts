@@ -1,5 +1,5 @@
-import { EventEmitter } from 'node:events';
 // The real failover and circuits on a simulated clock, so that hours of blips take seconds.
+import { EventEmitter } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { competent } from '../../src/demo/behaviours.ts';
@@ -9,6 +9,15 @@ import { requestOf } from '../../src/protocol/request.ts';
 import { fault } from '../../src/upstream/faults.ts';
 import { seeded } from '../faults/deployment.ts';
 import { startGateway, uniqueRequest } from '../support/gateway.ts';
+
+// Fake timers do not reach this module.
+vi.mock('node:timers/promises', async (original) => {
+  const real = await original<any>();
+  return {
+    ...real,
+    setTimeout: (ms: number, ...rest: unknown[]) => (vi.isFakeTimers() ? after(ms) : real.setTimeout(ms, ...rest)),
+  };
+});
 
 const BATCH = 2000;
 const FAULTS = [

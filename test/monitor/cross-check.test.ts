@@ -28,14 +28,14 @@ test('the first reply goes out unless the second is valid and more severe, and t
 
 test('the latest 30 pairs are kept for 14 days, without their requests', async () => {
   const { gateway, ask } = await checked();
-  const { watch, store } = gateway.service.app;
+  const { drift, store } = gateway.service.app;
   const pairsAfter = async (days: number) => {
     await expirePairs(store, ['a'], Date.now() + days * 86_400_000);
     return (await gateway.get('/models/a/pairs')).body.pairs;
   };
   for (let batch = 0; batch < 2; batch++) {
     for (let sent = 0; sent < 20; sent++) await ask(allLow, uniqueRequest('a private diff'));
-    await watch.flush();
+    await drift.flush();
   }
   expect(await pairsAfter(13)).toHaveLength(30);
   expect(JSON.stringify(await pairsAfter(0))).not.toContain('private');
@@ -90,7 +90,7 @@ test("a second opinion is counted as a check, and is no evidence of that model's
     settings,
   );
   expect(await ask(honest)).toBe('b high');
-  await gateway.service.app.watch.flush();
+  await gateway.service.app.drift.flush();
   const { state, live } = (await gateway.get('/models/b')).body;
   expect({ ...state.traffic.total, signals: live }).toMatchObject({
     live: { calls: 0 },
@@ -106,7 +106,7 @@ test("one long conversation's low replies count once", async () => {
     const { body } = await gateway.chat({ model: 'review', messages });
     messages.push(body.choices[0].message, { role: 'user', content: `And part ${turn}?` });
   }
-  await gateway.service.app.watch.flush();
+  await gateway.service.app.drift.flush();
   // Its opening, and one of its later turns.
   expect((await gateway.get('/models/a')).body.live[0].signals[1].usual.own).toEqual({ replies: 2, hits: 0 });
 });

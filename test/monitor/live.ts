@@ -31,7 +31,7 @@ export function traffic(words = LEVELS, shares = [60, 25, 15], route = 'review')
           for (let sent = 0; sent < requests / 10; sent++) await send(gateway);
         }),
       );
-      await gateway.service.app.watch.flush();
+      await gateway.service.app.drift.flush();
     },
     /** Takes turns over the replicas until `a` is suspended. */
     async untilSuspended(...replicas) {

@@ -30,7 +30,9 @@ async function startCollector() {
   const port = await freePort();
   const options = `--host 127.0.0.1 --http ${port} --grpc 0 --disable-internal-metrics`.split(' ');
   tmux('new-session', '-d', '-x', '300', '-y', '120', programs.collector, ...options);
-  onTestFinished(() => void tmux('kill-server'));
+  const pid = Number(tmux('display-message', '-p', '#{pane_pid}'));
+  // It outlives its terminal, and tmux ends with it.
+  onTestFinished(() => void process.kill(pid, 'SIGKILL'));
   const url = `http://127.0.0.1:${port}`;
   await eventually(() => fetch(url));
   const screen = () => tmux('capture-pane', '-p');

@@ -54,15 +54,24 @@ export class RouteEvidence {
     const view = await transact(store, async (tx) => {
       const stored = current(watched, snapshot, await tx.get(storedEvidence, watched.id));
       if (observations.length === 0 || stored.batches.includes(id)) return stored;
-      for (const observation of observations) observe(stored.evidence, watched.tests, observation);
+      for (const observation of this.unpardoned(observations, stored))
+        observe(stored.evidence, watched.tests, observation);
       stored.batches = [...stored.batches, id].slice(-BATCHES_KEPT);
       tx.put(storedEvidence, watched.id, stored);
       return stored;
     });
     this.batch = undefined;
     this.syncedAt = now;
+    this.unwritten = this.unpardoned(this.unwritten, view);
     this.view = view;
     for (const observation of this.unwritten) observe(view.evidence, watched.tests, observation);
     for (const [model] of view.generations) this.assessments.set(model, assess(view.evidence, watched.tests, model));
+  }
+
+  /** Leaves out the replies of a model that has been promoted since the last sync, or they could suspend it again at once. */
+  private unpardoned(observations: Observation[], { generations }: StoredEvidence): Observation[] {
+    const before = new Map(this.view?.generations ?? generations);
+    const promoted = generations.filter(([model, { promotion }]) => before.get(model)?.promotion !== promotion);
+    return observations.filter((each) => !promoted.some(([model]) => model === each.model));
   }
 }

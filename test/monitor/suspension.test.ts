@@ -206,3 +206,18 @@ test('a promotion brings back no stored answer, and an unmended model is suspend
   expect((await gateway.state()).models.a.status).toBe('active');
   expect((await gateway.get('/models/a/recall')).body.halts).toMatchObject([{ route: 'review' }, { route: 'review' }]);
 });
+
+test('replies that a replica counted before it knew of a promotion do not undo it', async () => {
+  const gateway = await startGateway(THREE, { seed: 7 });
+  const { app } = gateway.service;
+  let judged: any;
+  app.events.on('judged', (event) => {
+    if (event.upstream.model.name === 'a') judged = event;
+  });
+  await suspendQuickly(gateway);
+  await app.drift.flush();
+  await gateway.post('/promote', { model: 'a', reason: 'It is mended.', force: true });
+  for (let late = 0; late < 30; late++) app.events.emit('judged', judged);
+  await app.drift.flush();
+  expect((await gateway.state()).models.a.status).toBe('active');
+});

@@ -5,9 +5,9 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 const ISOLATED = ['test/store/embedded.test.ts', 'test/apis/sdks.test.ts', 'test/gateway/random-blips.test.ts'];
 const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
 
-/** These take a minute or more, much of it waiting, so they would make a long tail. */
+/** These take long, much of it waiting, so they would make a long tail. */
 const SLOW =
-  /\/(docs\/install|faults\/(suite|restart|outage)|canary\/rate-limit|cli\/(runs|resume)|clients\/code-review-gpt)\.test\.ts$/;
+  /\/test\/(docs\/install|faults\/\w+|canary\/rate-limit|cli\/(runs|resume|demo)|clients\/cases|queue\/burst)\.test\.ts$/;
 
 class SlowestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

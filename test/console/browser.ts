@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Browser, chromium, type Locator, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
@@ -8,7 +9,7 @@ import { type Behaviour, startSimulatedProvider } from '../../src/demo/provider.
 import type { listen } from '../../src/http/listen.ts';
 import { silentLog } from '../../src/telemetry/log.ts';
 import { ADMIN_TOKEN, clientOf, eventually, scratchFolder, settingsFor, uniqueRequest } from '../support/gateway.ts';
-import { INSTALLING_MS, needProgram } from '../support/programs.ts';
+import { findProgram, INSTALLING_MS, needProgram } from '../support/programs.ts';
 
 export const MODEL = 'vendor/model:a';
 
@@ -67,12 +68,20 @@ export async function signIn(page: Page, token = ADMIN_TOKEN) {
   await button(page, 'Sign in').click();
 }
 
+/** Debian's headless shell takes half the CPU of its whole browser. */
+function needChromium() {
+  const name = 'chromium-headless-shell';
+  const hasShell = findProgram(name) || (!findProgram('chromium') && existsSync('/etc/debian_version'));
+  return hasShell
+    ? needProgram(name, { apt: name, brew: name })
+    : needProgram('chromium', { apt: 'chromium', brew: '--cask chromium' });
+}
+
 /** Starts one browser for a file's tests. A test fails if its page throws, breaks its policy, or asks for anything outside `base`. */
 export function useBrowser() {
   let browser: Browser;
   beforeAll(async () => {
-    const executablePath = needProgram('chromium', { apt: 'chromium', brew: '--cask chromium' });
-    browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+    browser = await chromium.launch({ executablePath: needChromium(), args: ['--disable-gpu', '--disable-quic'] });
   }, INSTALLING_MS);
   afterAll(() => browser.close());
 

@@ -210,14 +210,12 @@ test('a promotion brings back no stored answer, and an unmended model is suspend
 test('replies that a replica counted before it knew of a promotion do not undo it', async () => {
   const gateway = await startGateway(THREE, { seed: 7 });
   const { app } = gateway.service;
-  let judged: any;
-  app.events.on('judged', (event) => {
-    if (event.upstream.model.name === 'a') judged = event;
-  });
+  const latest = new Map<string, any>();
+  app.events.on('judged', (event) => latest.set(event.upstream.model.name, event));
   await suspendQuickly(gateway);
   await app.drift.flush();
   await gateway.post('/promote', { model: 'a', reason: 'It is mended.', force: true });
-  for (let late = 0; late < 30; late++) app.events.emit('judged', judged);
+  for (let late = 0; late < 30; late++) for (const judged of [...latest.values()]) app.events.emit('judged', judged);
   await app.drift.flush();
   expect((await gateway.state()).models.a.status).toBe('active');
 });

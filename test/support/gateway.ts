@@ -24,7 +24,7 @@ export const uniqueRequest = (content = SQL_INJECTION, more: object = {}) => ({
 
 /** Retries until `check` stops throwing. */
 export const eventually = <T>(check: () => T | Promise<T>, timeout = 20_000) =>
-  vi.waitFor(check, { timeout, interval: 25 });
+  vi.waitFor(check, { timeout, interval: 50 });
 
 /** A folder that is removed when the test ends. */
 export function scratchFolder() {

@@ -1,25 +1,19 @@
 import { execFile, execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, expect, test } from 'vitest';
+import { BOT_KEY, startRecipe } from '../clients/recipes.ts';
 import { competentAs } from '../support/bot-models.ts';
 import { scratchFolder } from '../support/gateway.ts';
 import type { TestRedis } from '../support/redis.ts';
-import { BOT_KEY, startRecipe } from './recipes.ts';
+import { fromNpm } from './install.ts';
 
 const run = promisify(execFile);
-const INSTALLED = resolve('node_modules/.cache/code-review-gpt@0.6.0');
+const install = () => fromNpm('code-review-gpt@0.6.0');
 const CLEAN = 'No issues found';
 
-beforeAll(async () => {
-  if (existsSync(INSTALLED)) return;
-  mkdirSync(dirname(INSTALLED), { recursive: true });
-  // Moved into place when whole, so that an install that was cut short is never taken for one that ended.
-  const prefix = mkdtempSync(`${INSTALLED}-`);
-  await run('npm', ['install', '--prefix', prefix, '--ignore-scripts', '--no-audit', 'code-review-gpt@0.6.0']);
-  renameSync(prefix, INSTALLED);
-}, 300_000);
+beforeAll(() => void install());
 
 /** The bot, a gateway set up as its recipe says, and a repository in which a SQL injection is staged. */
 async function stage(options: Parameters<typeof startRecipe>[2] = {}) {
@@ -38,13 +32,13 @@ async function stage(options: Parameters<typeof startRecipe>[2] = {}) {
 
   /** The bot's report, which it prints only with `--debug`. */
   const report = async (key = BOT_KEY) => {
-    const bot = join(INSTALLED, 'node_modules/code-review-gpt/dist/index.js');
+    const bot = join(install(), '../code-review-gpt/dist/index.js');
     const settings = {
       OPENAI_BASE_URL: `${gateway.url}/routes/review/v1`,
       OPENAI_API_KEY: key,
       LANGCHAIN_TRACING_V2: 'false',
     };
-    const args = ['--require', resolve('test/clients/only-gateway.cjs'), bot, 'review', '--debug'];
+    const args = ['--require', resolve('test/real-clients/only-gateway.cjs'), bot, 'review', '--debug'];
     const { stdout } = await run(process.execPath, args, { cwd, env: { ...env, ...settings }, timeout: 50_000 });
     return stdout.split('Markdown report:')[1]!;
   };

@@ -18,6 +18,7 @@ import { recordReports } from '../report/recorder.ts';
 import { Shadows } from '../report/shadows.ts';
 import { createCaller } from '../upstream/call.ts';
 import { meterClients } from './client-usage.ts';
+import { deferred } from './deferred-events.ts';
 import { logError } from './log-error.ts';
 import type { Resources } from './resources.ts';
 import { captureFixtures, countMetrics, logRequests, raiseAlerts, recordUsage } from './subscriptions.ts';
@@ -39,8 +40,10 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => P
   const callModel = createCaller(dispatcher, config);
   const drift = new DriftMonitor(config.routes.values(), { store, registry, memory: resources.memory, now, onUrgent });
   const events: Events = new EventEmitter();
-  for (const subscribe of [logRequests, countMetrics, recordUsage, meterClients, raiseAlerts, captureFixtures])
-    subscribe(events, resources);
+  const bookkeeping = deferred(events);
+  for (const subscribe of [logRequests, countMetrics, recordUsage, meterClients, raiseAlerts])
+    subscribe(bookkeeping, resources);
+  captureFixtures(events, resources);
   drift.subscribe(events);
   resources.tracing?.subscribe(events);
   const shadows = new Shadows({
@@ -51,7 +54,7 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => P
     callModel: createCaller(dispatcher, config),
     onError: (error) => logError(log, 'shadow', error),
   });
-  recordReports(events, resources.reports, shadows);
+  recordReports(bookkeeping, resources.reports, shadows);
   const onRun = (upstream: Upstream, { results: _, ...run }: Run): void => {
     const model = upstream.model.name;
     events.emit('run', { model: upstream.model, run });

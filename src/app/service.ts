@@ -97,6 +97,8 @@ export class Service {
     this.app.unheard.stop();
     this.app.shadows.stop();
     await Promise.all([this.app.canary.stop(), ...stopped]);
+    // Deferred events reach their subscribers first.
+    await new Promise(setImmediate);
     await Promise.all([drift, ledger, usageStats, reports, limits, standing].map((task) => task.run()));
     if (memory.owesWrites) log.error('stopping with a halt or a report of lost data that the store has not taken');
     const last = [holds.close(), pins.settled(), sendAlerts ? this.sendLastAlerts() : undefined];

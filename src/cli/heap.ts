@@ -1,3 +1,4 @@
+import { executionAsyncResource } from 'node:async_hooks';
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
@@ -15,7 +16,18 @@ function setHeapGrowth(): void {
   setFlagsFromString(`--heap-growing-percent=${percent}`);
 }
 
+const keptAlive: object[] = [];
+
+/**
+ * Node makes an object for each `process.nextTick`, and a request takes several. Once a collection finds none alive, V8
+ * forgets their shape, and builds every later one the slow way.
+ */
+function keepTicksFast(): void {
+  process.nextTick(() => keptAlive.push(executionAsyncResource()));
+}
+
 /** Only speed and memory depend on it. */
 export function tuneHeap(): void {
   new PerformanceObserver(setHeapGrowth).observe({ type: 'gc' });
+  keepTicksFast();
 }

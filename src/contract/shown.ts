@@ -4,8 +4,8 @@ import type { Choice, Part, ToolCall } from './types.ts';
 
 /** The choice without text that no contract judged, and without its reasoning unless the client has to send that back. */
 function stripped(choice: Choice, keepsReasoning: () => boolean): Choice {
+  if (!choice.reasoning && !choice.parts) return choice;
   const { reasoning, parts, ...bare } = choice;
-  if (!reasoning && !parts) return choice;
   const keeps = keepsReasoning();
   const shown = (part: Part): Part[] => {
     if (part.kind === 'opaque' && !keeps) return part.sealed ? [{ kind: 'opaque', wire: part.sealed }] : [];

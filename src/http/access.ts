@@ -43,7 +43,9 @@ export function identify(request: FastifyRequest, { auth }: Config, kind: keyof 
   const names = namesOf(auth[kind]);
   if (kind === 'clients' && names.size === 0) return ANONYMOUS;
   const tokens = tokensOf(request, kind);
-  const [name, other] = new Set(tokens.flatMap((token) => names.get(hash('sha256', token)) ?? []));
+  const known = tokens.map((token) => names.get(hash('sha256', token)));
+  const name = known.find(Boolean);
+  const other = known.find((each) => each && each !== name);
   if (other) throw unauthorized(`The request has the keys of two clients, ${name} and ${other}. Send only one.`);
   if (name) return name;
   if (kind === 'admins') {

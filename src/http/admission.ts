@@ -7,7 +7,6 @@ export interface Permit {
   bytes: number;
   /** The connection and the gateway each hold it, and either may let go first. */
   holders: number;
-  hangUp: AbortController;
 }
 
 const MINUTE_MS = 60_000;
@@ -34,7 +33,7 @@ export class Admission {
     if (this.requests >= limits.requestsInFlight) throw overloaded('requests in flight (limits.requestsInFlight)');
     this.spend(client, limits.requestsPerMinute, now);
     this.requests++;
-    return { bytes: 0, holders: 1, hangUp: new AbortController() };
+    return { bytes: 0, holders: 1 };
   }
 
   /** Bytes count as they arrive, so a client that declares much and sends little takes little. */
@@ -49,7 +48,9 @@ export class Admission {
     const finish = (error: Error | null): void => {
       // The listeners would keep the chunks in memory until the request is answered.
       stream.off('data', onData).off('end', onEnd);
-      done(error, error ? undefined : Buffer.concat([...joined, ...loose]));
+      const chunks = joined.concat(loose);
+      if (error) done(error);
+      else done(null, chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
     };
     const onEnd = (): void => finish(null);
     const onData = (chunk: Buffer): void => {

@@ -27,9 +27,10 @@ const FORWARDED = new Set([
   'x-session-id',
 ]);
 
-/** What goes upstream of a client's headers and query. */
-export function forwardedOf({ headers, query }: FastifyRequest): Forwarded {
-  const kept: Record<string, string> = {};
-  for (const name in headers) if (FORWARDED.has(name)) kept[name] = String(headers[name]);
-  return { headers: kept, beta: (query as { beta?: unknown }).beta === 'true' };
+/** What goes upstream of a client's headers and query, if anything. */
+export function forwardedOf({ headers, query }: FastifyRequest): Forwarded | undefined {
+  const names = Object.keys(headers).filter((name) => FORWARDED.has(name));
+  const beta = (query as { beta?: unknown }).beta === 'true';
+  if (names.length === 0 && !beta) return undefined;
+  return { headers: Object.fromEntries(names.map((name) => [name, String(headers[name])])), beta };
 }

@@ -15,6 +15,7 @@ import { admitClient } from './client-limits.ts';
 import { describeInference } from './describe-inference.ts';
 import { ApiError, problemOf } from './errors.ts';
 import { forwardedOf } from './forwarded.ts';
+import { hangUpSignal } from './hang-up.ts';
 import { readRef } from './ref.ts';
 import { Responder } from './respond.ts';
 import { sideRoutes } from './side-routes.ts';
@@ -91,10 +92,7 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
     );
     request.permit = permit;
     // Once, since a pipelined response whose client has gone can be told so twice.
-    response.once('close', () => {
-      if (!response.writableEnded) permit.hangUp.abort();
-      admission.release(permit);
-    });
+    response.once('close', () => admission.release(permit));
     done();
   });
 
@@ -114,7 +112,7 @@ export function inferenceRoutes(api: Api, protocol: Protocol, service: Service, 
     const startedAt = performance.now();
     const { app } = service;
     const permit = request.permit as Permit;
-    const context = contextOf(app, protocol, request, permit.hangUp.signal);
+    const context = contextOf(app, protocol, request, hangUpSignal(request.raw.socket));
     const responder = new Responder(app, reply, protocol, context.route, context.request);
     admission.hold(permit);
     let result: Result;

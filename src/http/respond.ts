@@ -89,14 +89,13 @@ export class Responder {
       response.setHeader('x-canarygate-provider-request-id', providerRequestId);
   }
 
-  private begin(headers: Headers): void {
-    this.reply.hijack().raw.writeHead(200, {
-      'content-type': this.request?.stream ? EVENT_STREAM : 'application/json',
-      'cache-control': 'no-cache',
-      'x-accel-buffering': 'no',
-      'x-request-id': this.reply.request.id,
-      ...headers,
-    });
+  /** With no length, the body comes in pieces, which no proxy may keep back. */
+  private begin(headers: Headers, length?: number): void {
+    headers['content-type'] = this.request?.stream ? EVENT_STREAM : 'application/json';
+    headers['x-request-id'] = this.reply.request.id;
+    if (length === undefined) Object.assign(headers, { 'cache-control': 'no-cache', 'x-accel-buffering': 'no' });
+    else headers['content-length'] = `${length}`;
+    this.reply.hijack().raw.writeHead(200, headers);
   }
 
   private fail(problem: Problem, headers: Headers): void {
@@ -125,14 +124,13 @@ export class Responder {
     queueId,
   }: Pick<Delivered, 'model' | 'completion' | 'raw' | 'queueId'>): void {
     const { protocol, request, reply } = this;
-    const body = Buffer.from(
-      request?.stream
-        ? protocol.renderEvents(completion, request) + protocol.streamEnd
-        : (raw ?? protocol.render(completion, request)),
-    );
-    const headers = { 'x-canarygate-model': model, ...(queueId && { 'x-canarygate-queue-id': queueId }) };
+    const body = request?.stream
+      ? protocol.renderEvents(completion, request) + protocol.streamEnd
+      : (raw ?? protocol.render(completion, request));
+    const headers: Headers = { 'x-canarygate-model': model };
+    if (queueId) headers['x-canarygate-queue-id'] = queueId;
     if (this.waiting) reply.raw.addTrailers(headers);
-    else this.begin({ 'content-length': `${body.length}`, ...headers });
+    else this.begin(headers, Buffer.byteLength(body));
     this.end(body);
   }
 

@@ -8,10 +8,10 @@ import { SidePolicy } from '../gateway/side.ts';
 import type { RequestContext } from '../gateway/types.ts';
 import { SIDE_ENDPOINTS } from '../protocol/side-endpoints.ts';
 import type { Protocol } from '../protocol/types.ts';
-import type { Permit } from './admission.ts';
 import { type Api, CLIENT_PREFIXES, describe } from './api.ts';
 import { admitClient } from './client-limits.ts';
 import { ApiError } from './errors.ts';
+import { hangUpSignal } from './hang-up.ts';
 import { Responder } from './respond.ts';
 
 declare module 'fastify' {
@@ -33,7 +33,7 @@ export function sideRoutes(api: Api, protocol: Protocol, service: Service, conte
     for (const prefix of CLIENT_PREFIXES) {
       api.post(prefix + side.path, options, async (request, reply): Promise<never | undefined> => {
         const { app } = service;
-        const context = contextOf(app, request, (request.permit as Permit).hangUp.signal);
+        const context = contextOf(app, request, hangUpSignal(request.raw.socket));
         admitClient(app, reply, context);
         if (context.request.stream)
           throw new ApiError(400, 'invalid_value', `${side.path} is never streamed.`, { param: 'stream' });

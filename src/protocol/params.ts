@@ -27,3 +27,15 @@ export function paramsFor({ params }: Pick<Target, 'params'>, api: ApiName): Bod
   const own = params[api];
   return { ...Object.fromEntries(Object.entries(params).filter(applies)), ...(isObject(own) && own) };
 }
+
+const targets = new WeakMap<Target, Partial<Record<ApiName, Target>>>();
+
+/** A model with its `params` in one API, as the same object each time. */
+export function targetIn(api: ApiName, model: Target): Target {
+  const byApi = targets.get(model) ?? {};
+  if (!byApi[api]) {
+    byApi[api] = { id: model.id, params: paramsFor(model, api) };
+    targets.set(model, byApi);
+  }
+  return byApi[api];
+}

@@ -1,6 +1,6 @@
 import { countsFor } from '../json/counts.ts';
 import { type Member, parseSpan, type Span, scanJson } from '../json/scan.ts';
-import { paramsFor } from './params.ts';
+import { targetIn } from './params.ts';
 import { foldKey } from './request-fields.ts';
 import { splice } from './splice.ts';
 import type { Body, Forwarded, InvalidRequest, ModelRequest, Protocol, Target } from './types.ts';
@@ -155,12 +155,7 @@ export abstract class ScannedRequest implements ModelRequest {
   }
 
   bodyFor(target: Target): Buffer[] {
-    return splice(
-      this.bytes,
-      this.members,
-      { id: target.id, params: paramsFor(target, this.protocol.name) },
-      this.stream,
-    );
+    return splice(this.bytes, this.members, targetIn(this.protocol.name, target), this.stream);
   }
 }
 

@@ -75,7 +75,7 @@ export interface ModelRequest {
   readonly n: number;
   /** Whether the provider is to answer at once with an id, by which the reply is fetched later. */
   readonly background?: boolean;
-  /** Undefined for a request that no client has just sent. */
+  /** Undefined where there is nothing, as for a request that no client has just sent. */
   forwarded: Forwarded | undefined;
   /** The value of a top-level field, named in lower case. Decodes that field only, and none that is over `maxBytes`. */
   field(key: string, maxBytes?: number): unknown;

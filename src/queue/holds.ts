@@ -119,7 +119,7 @@ export class Holds {
 
   private async lookUp(key: RequestKey): Promise<StoredItem | undefined> {
     const { reads } = this.deps;
-    const alike = await Promise.all(key.roughKeys.map((rough) => reads.read(roughKeys.row(rough))));
+    const alike = await reads.readAll(key.roughKeys.map((rough) => roughKeys.row(rough)));
     if (alike.every((count) => count === undefined)) return undefined;
     return loadItemUnder(key.sought, async (table, id) => table.decode(await reads.read(table.row(id))));
   }

@@ -36,7 +36,8 @@ export async function createLog({ level }: Config['log'], output: { fd: number; 
     periodicFlush: FLUSH_MS,
     retryEAGAIN: () => performance.now() < giveUpAt,
   };
-  const destination = pino.destination({ dest: output.fd, ...batching });
+  // Given text, the destination would measure its whole batch for each line. pino's types know only that mode.
+  const destination = pino.destination({ dest: output.fd, contentMode: 'buffer', ...batching });
   // Ahead of pino's own flush, which would wait for ever on a reader that has stalled.
   process.prependListener('exit', () => {
     giveUpAt = performance.now() + EXIT_FLUSH_MS;
@@ -47,5 +48,5 @@ export async function createLog({ level }: Config['log'], output: { fd: number; 
       destination.destroy();
     }
   });
-  return pino(options, destination);
+  return pino(options, { write: (line) => destination.write(Buffer.from(line) as unknown as string) });
 }

@@ -9,6 +9,8 @@ interface Endpoint {
   /** What stands before and after an API's path. */
   base: string;
   search: string;
+  /** For a call to which its client adds nothing: names and values in turn. */
+  headers: Map<Protocol, string[]>;
 }
 
 const OWN_HEADERS = { 'content-type': 'application/json', 'accept-encoding': 'identity', 'user-agent': 'canarygate' };
@@ -30,18 +32,14 @@ function endpointOf(provider: Provider): Endpoint {
   if (!endpoint) {
     const url = new URL(provider.baseUrl);
     url.search = new URLSearchParams(provider.query).toString();
-    endpoint = { origin: url.origin, base: url.pathname.replace(/\/$/, ''), search: url.search };
+    endpoint = { origin: url.origin, base: url.pathname.replace(/\/$/, ''), search: url.search, headers: new Map() };
     endpoints.set(provider, endpoint);
   }
   return endpoint;
 }
 
 /** The provider's configured headers have the last word. */
-function headersFor(
-  { apiKey, headers: configured }: Provider,
-  protocol: Protocol,
-  forwarded: Forwarded | undefined,
-): Record<string, string> {
+function headersFor({ apiKey, headers: configured }: Provider, protocol: Protocol, forwarded?: Forwarded): string[] {
   const headers: Record<string, string> = Object.assign(
     {},
     OWN_HEADERS,
@@ -54,18 +52,20 @@ function headersFor(
     if (asked && configured[name])
       headers[name] = [...new Set(`${configured[name]},${asked}`.split(',').map((each) => each.trim()))].join();
   }
-  return headers;
+  return Object.entries(headers).flat();
 }
 
 /** The HTTP request for a call. Of the client's, only the body, `traceparent` and what is `forwarded` are in it. */
 export function dispatchOptions({ model, request, traceparent, side }: Call): Dispatcher.DispatchOptions {
   const { provider } = model;
   const { protocol, forwarded } = request;
-  const { origin, base, search } = endpointOf(provider);
+  const { origin, base, search, headers: usual } = endpointOf(provider);
   const beta = forwarded?.beta && protocol.name === 'messages' && provider.query.beta === undefined;
   const path = base + (side ?? protocol).path + (beta ? `${search}${search ? '&' : '?'}beta=true` : search);
-  const headers = headersFor(provider, protocol, forwarded);
-  if (traceparent) headers.traceparent = traceparent;
+  const own = usual.get(protocol) ?? headersFor(provider, protocol);
+  usual.set(protocol, own);
+  let headers = forwarded ? headersFor(provider, protocol, forwarded) : own;
+  if (traceparent) headers = [...headers, 'traceparent', traceparent];
   const pieces = request.bodyFor(side ? sideTarget(model, side) : model);
   let length = 0;
   for (const piece of pieces) length += piece.length;
@@ -74,5 +74,5 @@ export function dispatchOptions({ model, request, traceparent, side }: Call): Di
   }
   // undici documents an iterable body, but its types leave that out. Some servers refuse a body with no length.
   const body = pieces as unknown as Buffer;
-  return { origin, path, method: 'POST', headers: { ...headers, 'content-length': String(length) }, body };
+  return { origin, path, method: 'POST', headers: [...headers, 'content-length', String(length)], body };
 }

@@ -15,5 +15,6 @@ const ID = /^[\w.:=+/-]{1,128}$/;
 
 /** The id that a provider's support asks for. */
 export function providerRequestId(headers: Headers): string | undefined {
-  return ID_HEADERS.map((name) => header(headers, name)).find((id) => ID.test(id));
+  const name = ID_HEADERS.find((each) => each in headers && ID.test(header(headers, each)));
+  return name && header(headers, name);
 }

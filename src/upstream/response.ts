@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { parseJson } from '../json/object.ts';
-import { paramsFor } from '../protocol/params.ts';
+import { targetIn } from '../protocol/params.ts';
 import { sideAccumulator } from '../protocol/side-endpoints.ts';
 import type { ReadResult, ReplyAccumulator } from '../protocol/types.ts';
 import { classify, missingPath } from './classify.ts';
@@ -37,7 +37,7 @@ export class ResponseReader {
       ? sideAccumulator(call.side)
       : request.protocol.accumulate({
           request,
-          model: { id: model.id, params: paramsFor(model, request.protocol.name) },
+          model: targetIn(request.protocol.name, model),
           format,
           judged: !unjudged && !relay,
           relayed: Boolean(relay),

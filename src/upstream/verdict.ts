@@ -16,9 +16,9 @@ export function judgeOutcome(
   switch (outcome.kind) {
     case 'reply':
       return contract.judge(outcome.completion.choices, {
-        ...judgeContext(request),
         templateOpensThink: model.templateOpensThink,
         called,
+        ...judgeContext(request),
       });
     case 'bad_output':
       return {

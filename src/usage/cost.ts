@@ -41,12 +41,12 @@ export function costOf(price: Model['price'], usage: Usage | undefined): Cost {
  */
 export function chargeFor(price: Model['price'], request: ModelRequest, outcome: Outcome): Charge | undefined {
   const reported = costOf(price, outcome.kind === 'reply' ? outcome.completion.usage : undefined);
-  if (reported.inputTokens > 0 && reported.outputTokens > 0) return { ...reported, estimated: false };
+  if (reported.inputTokens > 0 && reported.outputTokens > 0) return { estimated: false, ...reported };
   const { outputBytes = 0 } = outcome;
   if (outcome.kind === 'filtered' || (outcome.kind === 'fault' && outputBytes === 0)) return undefined;
   // An attached file has far fewer tokens than its bytes would suggest.
   const inputBytes = request.bytes.includes('base64') ? Buffer.byteLength(request.text()) : request.bytes.length;
   const input = reported.inputTokens || Math.ceil(inputBytes / BYTES_PER_TOKEN);
   const output = reported.outputTokens || Math.ceil(outputBytes / BYTES_PER_TOKEN);
-  return { ...priced(price, { input, cacheRead: 0, cacheWrite: 0, output }), estimated: true };
+  return { estimated: true, ...priced(price, { input, cacheRead: 0, cacheWrite: 0, output }) };
 }

@@ -1,0 +1,23 @@
+import { EventEmitter } from 'node:events';
+import type { Events } from '../gateway/events.ts';
+
+const DEFERRED = ['call', 'judged', 'compared', 'delivered', 'held', 'refused'] as const;
+
+/**
+ * The same events, in order, at the end of each turn of the event loop. Bookkeeping then runs for many requests in a row,
+ * and not between their writes to sockets, which halves its cost.
+ */
+export function deferred(events: Events): Events {
+  const later: Events = new EventEmitter();
+  let queue: [(typeof DEFERRED)[number], unknown][] = [];
+  const drain = (): void => {
+    const due = queue;
+    queue = [];
+    for (const [name, event] of due) later.emit(name, event as never);
+  };
+  for (const name of DEFERRED)
+    events.on(name, (event: unknown) => {
+      if (queue.push([name, event]) === 1) setImmediate(drain);
+    });
+  return later;
+}

@@ -5,7 +5,7 @@ const DEFERRED = ['call', 'judged', 'compared', 'delivered', 'held', 'refused'] 
 
 /**
  * The same events, in order, at the end of each turn of the event loop. Bookkeeping then runs for many requests in a row,
- * and not between their writes to sockets, which halves its cost.
+ * and not between their writes to sockets, which keeps its code in the CPU's cache.
  */
 export function deferred(events: Events): Events {
   const later: Events = new EventEmitter();

@@ -20,9 +20,10 @@ export interface Conversation {
 const NEW: Conversation = { pin: undefined, bound: false, continued: false };
 /**
  * A plain first reply is nearly always the only one, and a batch job makes thousands a second. So a replica pins only this
- * many in a second for a client that has never continued one.
+ * many in a second for a client that has never continued one. Marking a reply reads its request again, so bytes count too.
  */
 const OPENINGS_PER_SECOND = 100;
+const OPENING_BYTES_PER_SECOND = 4 * 1024 * 1024;
 
 const keyOf = ({ client }: RequestContext, mark: string): string =>
   hash('sha256', `${client} ${mark}`, 'base64url').slice(0, 22);
@@ -30,7 +31,7 @@ const keyOf = ({ client }: RequestContext, mark: string): string =>
 /** Keeps each conversation on the model that wrote its last turn. */
 export class Affinity {
   private readonly continuing = new Set<string>();
-  private readonly openings = new Map<string, { second: number; count: number }>();
+  private readonly openings = new Map<string, { second: number; count: number; bytes: number }>();
 
   constructor(private readonly deps: { pins: Pins; now(): number }) {}
 
@@ -66,7 +67,7 @@ export class Affinity {
     const { request, session, client } = context;
     const { named, continued } = conversation;
     const likely = continued || session !== undefined || request.offersTools();
-    if (!likely && !this.continuing.has(client) && !this.hasRoom(client)) return;
+    if (!likely && !this.continuing.has(client) && !this.hasRoom(context)) return;
     const tool = context.route.contract?.tool;
     const calls = tool !== undefined && completion.choices[0]?.toolCalls.some((call) => call.function.name === tool);
     const pin = { model: upstream.model.name, endpoint: upstream.endpoint, called: calls ? tool : conversation.called };
@@ -76,11 +77,16 @@ export class Affinity {
     if (likely) await saved;
   }
 
-  private hasRoom(client: string): boolean {
+  private hasRoom({ client, request }: RequestContext): boolean {
     const second = Math.floor(this.deps.now() / 1000);
-    const seen = this.openings.get(client);
-    if (seen?.second === second) return ++seen.count <= OPENINGS_PER_SECOND;
-    this.openings.set(client, { second, count: 1 });
+    let seen = this.openings.get(client);
+    if (seen?.second !== second) {
+      seen = { second, count: 0, bytes: 0 };
+      this.openings.set(client, seen);
+    }
+    if (seen.count >= OPENINGS_PER_SECOND || seen.bytes >= OPENING_BYTES_PER_SECOND) return false;
+    seen.count++;
+    seen.bytes += request.bytes.length;
     return true;
   }
 }

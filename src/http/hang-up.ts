@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 
 const signals = new WeakMap<Socket, AbortSignal>();
 
-/** Aborts when the client's connection closes. A connection's requests share it, since making one costs a twentieth of a small request. */
+/** Aborts when the client's connection closes. A connection's requests share it, since making one is costly beside a small request. */
 export function hangUpSignal(socket: Socket): AbortSignal {
   let signal = signals.get(socket);
   if (!signal) {

@@ -60,15 +60,20 @@ function checksum(turn: Buffer | undefined): number {
   return crc32(textOr(message) ?? (messageText(message) || turn));
 }
 
-/** Tells conversations with different first questions apart. */
-export function openingOf(request: ModelRequest): number {
+function firstQuestion(request: ModelRequest): Buffer | undefined {
   const turns = turnsOf(request);
-  return checksum(turns.find((turn) => turn.includes('"user"')) ?? turns[0]);
+  return turns.find((turn) => turn.includes('"user"')) ?? turns[0];
 }
 
+/** Tells conversations with different first questions apart. */
+export const openingOf = (request: ModelRequest): number => checksum(firstQuestion(request));
+
 /** A mark that other conversations may share counts only with the same first question, and in answer to the same one. */
-const contextOf = (request: ModelRequest, question: Buffer | undefined): string =>
-  `${openingOf(request)} ${checksum(question)}`;
+function contextOf(request: ModelRequest, question: Buffer | undefined): string {
+  const first = firstQuestion(request);
+  const opening = checksum(first);
+  return `${opening} ${first?.byteOffset === question?.byteOffset ? opening : checksum(question)}`;
+}
 
 /** The ids by which a Responses request names a history that the provider keeps. */
 function storedHistory(request: ModelRequest): string | undefined {

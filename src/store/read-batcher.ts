@@ -50,7 +50,7 @@ export class ReadBatcher {
 
   /**
    * Waits for a turn of the event loop that adds no reader. Under load that makes fewer trips, and takes the requests through
-   * each step together, which keeps that step's code in the CPU's cache. It saves a fifth of a small request's cost.
+   * each step together, which keeps that step's code in the CPU's cache.
    */
   private async send(): Promise<Values> {
     const batch = this.next as Batch;

@@ -1,7 +1,7 @@
 import { exec, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { competent } from '../../src/demo/behaviours.ts';
@@ -14,7 +14,7 @@ const INSTALL_MS = 300_000;
 const inherited = Object.entries(process.env).filter(
   ([name]) => !/^(npm_|NODE_ENV|VITEST|CANARY|REDIS_URL|ADMIN_TOKEN|GATEWAY_API_KEY|HOST$|PORT$)/.test(name),
 );
-const env = { ...Object.fromEntries(inherited), npm_config_prefer_offline: 'true' };
+const env = { ...Object.fromEntries(inherited), npm_config_prefer_offline: 'true', npm_config_audit: 'false' };
 const sh = async (command: string, cwd: string, more = {}) =>
   promisify(exec)(command, { cwd, env: { ...env, ...more }, maxBuffer: 2 ** 26 });
 
@@ -83,6 +83,8 @@ test.each(['npm pack', 'a git URL'])(
   { timeout: 2 * INSTALL_MS },
   async (source) => {
     const [copy, provider, PORT] = await Promise.all([freshCopy(), simulated(), freePort()]);
+    // The other two tests each install from nothing.
+    if (source === 'npm pack') symlinkSync(resolve('node_modules'), join(copy, 'node_modules'));
     const identity = '-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false';
     await sh(source === 'npm pack' ? 'npm pack' : `git init -q && git add -A && git ${identity} commit -qm test`, copy);
     const home = join(scratchFolder(), 'home');

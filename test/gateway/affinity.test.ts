@@ -52,6 +52,14 @@ describe.each(APIS)('in %s', (api) => {
     expect(new Set(seen.flatMap((models) => [...models])).size).toBeGreaterThan(1);
   });
 
+  test('a plain conversation whose opening alone is past the bytes that a second allows stays on its model', async () => {
+    const { converse, control } = await startModels(api);
+    control.say = () => ({ text: 'Fine.' });
+    const turn = converse('word '.repeat(900_000), {});
+    const { model } = await turn();
+    for (let later = 0; later < 3; later++) expect((await turn()).model).toBe(model);
+  });
+
   test('after a fault it moves only if its history can, and then stays moved', async () => {
     const { converse, control } = await startModels(api);
     for (const sealed of [false, true]) {

@@ -40,7 +40,7 @@ export function assemble(config: Config, resources: Resources, onUrgent: () => P
   const callModel = createCaller(dispatcher, config);
   const drift = new DriftMonitor(config.routes.values(), { store, registry, memory: resources.memory, now, onUrgent });
   const events: Events = new EventEmitter();
-  const bookkeeping = deferred(events);
+  const bookkeeping = deferred(events, (error) => logError(resources.log, 'bookkeeping', error));
   for (const subscribe of [logRequests, countMetrics, recordUsage, meterClients, raiseAlerts])
     subscribe(bookkeeping, resources);
   captureFixtures(events, resources);

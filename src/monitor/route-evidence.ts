@@ -58,6 +58,8 @@ export class RouteEvidence {
         observe(stored.evidence, watched.tests, observation);
       stored.batches = [...stored.batches, id].slice(-BATCHES_KEPT);
       tx.put(storedEvidence, watched.id, stored);
+      // The row does not grow with traffic, and a suspension rests on it, so a full store takes it too.
+      tx.urgent = true;
       return stored;
     });
     this.batch = undefined;

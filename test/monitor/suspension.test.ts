@@ -8,6 +8,7 @@ import { transact } from '../../src/store/transaction.ts';
 import { startReceiver } from '../alerts/receiver.ts';
 import { operatorOf } from '../cli/shell.ts';
 import { eventually, startGateway, uniqueRequest } from '../support/gateway.ts';
+import type { TestRedis } from '../support/redis.ts';
 import { allLow, honest, rating, suspendQuickly, traffic } from './live.ts';
 
 const THREE = { a: honest, b: honest, c: honest };
@@ -218,4 +219,15 @@ test('replies that a replica counted before it knew of a promotion do not undo i
   for (let late = 0; late < 30; late++) for (const judged of [...latest.values()]) app.events.emit('judged', judged);
   await app.drift.flush();
   expect((await gateway.state()).models.a.status).toBe('active');
+});
+
+test('a model that falls while Redis is full is suspended, though it was promoted just before', async () => {
+  const gateway = await startGateway(THREE, { seed: 7, store: 'redis' });
+  const bugs = await suspendQuickly(gateway);
+  await gateway.service.app.drift.flush();
+  await (gateway.store as TestRedis).send('CONFIG', 'SET', 'maxmemory', 1);
+  await gateway.post('/promote', { model: 'a', reason: 'A guess.', force: true });
+  expect((await gateway.state()).models.a.status).toBe('active');
+  await bugs.untilSuspended(gateway);
+  expect((await gateway.state()).models.a.status).toBe('suspended');
 });

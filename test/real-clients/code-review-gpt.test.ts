@@ -1,13 +1,12 @@
-import { execFile, execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, expect, test } from 'vitest';
 import { BOT_KEY, startRecipe } from '../clients/recipes.ts';
 import { competentAs } from '../support/bot-models.ts';
-import { scratchFolder } from '../support/gateway.ts';
 import type { TestRedis } from '../support/redis.ts';
 import { fromNpm } from './install.ts';
+import { repositoryWithChange } from './run.ts';
 
 const run = promisify(execFile);
 const install = () => fromNpm('code-review-gpt@0.6.0');
@@ -18,17 +17,8 @@ beforeAll(() => void install());
 /** The bot, a gateway set up as its recipe says, and a repository in which a SQL injection is staged. */
 async function stage(options: Parameters<typeof startRecipe>[2] = {}) {
   const gateway = await startRecipe('code-review-gpt', competentAs('code-review-gpt'), options);
-  const cwd = scratchFolder();
+  const cwd = repositoryWithChange();
   const env = { PATH: process.env.PATH, HOME: cwd };
-  const git = (line: string) => execFileSync('git', line.split(' '), { cwd, env, stdio: 'pipe' });
-  const add = (query: string) => {
-    writeFileSync(join(cwd, 'users.js'), `export function find(db, req) {\n  return db.query(${query});\n}\n`);
-    git('add users.js');
-  };
-  git('init');
-  add('"SELECT * FROM users WHERE id = ?", [req.query.id]');
-  git('-c user.name=test -c user.email= commit -m start');
-  add('"SELECT * FROM users WHERE id = " + req.query.id');
 
   /** The bot's report, which it prints only with `--debug`. */
   const report = async (key = BOT_KEY) => {
